@@ -1,0 +1,63 @@
+"""Expected errors, and the one place where they become a sentence and an exit code."""
+
+import sqlite3
+import sys
+from collections.abc import Callable, Iterable
+
+
+class RunnerError(Exception):
+    """A mistake or a condition that the user can mend. Anything else is our bug."""
+
+
+class BrokenRegistry(RunnerError):
+    """The registry as a whole cannot be used."""
+
+
+class JobError(RunnerError):
+    """Fails a run. The message becomes its `reason`, and `code` its `reason_code`."""
+
+    def __init__(self, message: str, code: str = "job_error") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class DeliveryError(RunnerError):
+    """Fails one attempt to send. It is tried again later unless it is `permanent`."""
+
+    def __init__(self, message: str, *, permanent: bool = False) -> None:
+        super().__init__(message)
+        self.permanent = permanent
+
+
+EXPECTED = (RunnerError, OSError, sqlite3.DatabaseError)
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, RunnerError):
+        return str(error)
+    if isinstance(error, sqlite3.DatabaseError):
+        return f"the ledger (var/ledger.db) cannot be used: {error}"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}"
+
+
+def exit_code_of(action: Callable[[], int]) -> int:
+    try:
+        return action()
+    except EXPECTED as error:
+        complain(explain(error))
+        return 1
+
+
+def complain(message: str) -> None:
+    print(f"runner: {message}", file=sys.stderr)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A hint to append to a message, or nothing."""
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in known}
+    close = get_close_matches(word.strip().casefold()[:200], by_folded, n=1)
+    return f'; did you mean "{by_folded[close[0]]}"?' if close else ""

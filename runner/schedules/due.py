@@ -1,0 +1,100 @@
+"""What becomes of each slot that has come due. Pure functions, shared by the tick and `plan`."""
+
+from collections import deque
+from collections.abc import Iterator
+from datetime import tzinfo
+from functools import lru_cache
+from itertools import groupby, islice, takewhile
+from typing import NamedTuple
+
+from runner.registry.model import Job
+from runner.schedules.forms import Schedule
+from runner.times import HOUR, MINUTE, format_duration
+
+# Slots before the newest this many are missed, whatever the policy: a clock that leaps by years
+# must not queue millions of runs.
+MAX_BACKLOG = 10_000
+
+
+class Verdict(NamedTuple):
+    status: str
+    code: str | None = None
+    reason: str | None = None
+
+
+RUN = Verdict("queued")
+_QUIET = Verdict("skipped", "quiet_hours", "within the job's quiet hours")
+_SUPERSEDED = Verdict("missed", "superseded", "no tick claimed it before a newer slot was due")
+
+
+class Stretch(NamedTuple):
+    """Consecutive slots with one fate. A slot that runs is always alone."""
+
+    first: int
+    last: int
+    slots: int
+    verdict: Verdict
+
+
+def decide(job: Job, first: int, now: float) -> tuple[list[Stretch], int | None]:
+    """The fates of the slots from `first` that are due by `now`, and the slot after them."""
+    assert job.schedule
+    until = int(now) - job.start_offset
+    older, slots, following = _passed(job.schedule, job.zone, first, until)
+    stretches = [older] if older else []
+
+    def verdict_at(index: int) -> Verdict:
+        slot, is_newest = slots[index], index == len(slots) - 1
+        if job.is_quiet(slot):
+            return _QUIET
+        if job.catch_up == "latest" and not is_newest:
+            return _SUPERSEDED
+        allowed = _allowed_lateness(job, slot, following if is_newest else slots[index + 1])
+        if (until - slot) // MINUTE * MINUTE > allowed:
+            reason = f"no tick claimed it within max_late ({format_duration(allowed)})"
+            return Verdict("missed", "too_late", reason)
+        return RUN
+
+    for verdict, indexes in groupby(range(len(slots)), verdict_at):
+        group = [slots[index] for index in indexes]
+        if verdict is RUN:
+            stretches += [Stretch(slot, slot, 1, RUN) for slot in group]
+        else:
+            stretches.append(Stretch(group[0], group[-1], len(group), verdict))
+    return stretches, following
+
+
+def upcoming(job: Job, start: int, runs_started: int = 0) -> Iterator[int]:
+    """The slots from `start` that will run if ticks arrive and the job is free."""
+    if not (job.enabled and job.schedule):
+        return iter([])
+    runs_left = None if job.max_runs is None else max(0, job.max_runs - runs_started)
+    return islice(_outside_quiet_hours(job, job.schedule.slots_from(start, job.zone)), runs_left)
+
+
+def _outside_quiet_hours(job: Job, slots: Iterator[int]) -> Iterator[int]:
+    for quiet, group in groupby(slots, job.is_quiet):
+        if not quiet:
+            yield from group
+        elif next(islice(group, 1500, None), None):
+            return  # More than a day of minutes in a row: the quiet hours cover the schedule.
+
+
+def _allowed_lateness(job: Job, slot: int, following: int | None) -> float:
+    if job.max_late is not None:
+        return job.max_late
+    return max(6 * HOUR, (following - slot) / 2 if following else 0)
+
+
+@lru_cache(maxsize=64)
+def _passed(
+    schedule: Schedule, zone: tzinfo, first: int, until: int
+) -> tuple[Stretch | None, list[int], int | None]:
+    passed = takewhile(until.__ge__, schedule.slots_from(first, zone))
+    newest = deque(enumerate(passed, 1), maxlen=MAX_BACKLOG + 1)
+    older = None
+    if len(newest) > MAX_BACKLOG:
+        count, last = newest.popleft()
+        older = Stretch(first, last, count, _SUPERSEDED)
+    following = next(schedule.slots_from(max(first, until + 1), zone), None)
+    return older, [slot for _, slot in newest], following
