@@ -1,0 +1,1 @@
+"""The machinery behind `runner.api`: what plugins offer, and how they are found."""

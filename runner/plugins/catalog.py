@@ -1,0 +1,71 @@
+"""All that the loaded plugins offer, by kind and name."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import pluggy
+
+from runner.errors import did_you_mean, explain
+from runner.plugins import hookspecs
+from runner.plugins.extensions import Collector, Delivery, Executor
+from runner.registry.fields import JobField, Setting
+from runner.registry.model import Job, Problem
+
+Extension = Collector | Executor | Delivery | JobField | Setting
+
+
+class Plugin(msgspec.Struct):
+    name: str
+    source: str
+    provides: list[tuple[str, str]] = []  # Kind and name.
+    error: str | None = None
+    disabled: bool = False
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.manager = pluggy.PluginManager(hookspecs.PROJECT)
+        self.manager.add_hookspecs(hookspecs)
+        self.plugins: list[Plugin] = []
+        self.notes: list[str] = []
+        self.collectors: dict[str, Collector] = {}
+        self.executors: dict[str, Executor] = {}
+        self.deliveries: dict[str, Delivery] = {}
+        self.job_fields: dict[str, JobField] = {}
+        self.settings: dict[str, Setting] = {}
+
+    def add(self, plugin: Plugin, extension: Extension) -> None:
+        tables: dict[type, tuple[str, dict[str, Any]]] = {
+            Collector: ("collector", self.collectors),
+            Executor: ("executor", self.executors),
+            Delivery: ("delivery", self.deliveries),
+            JobField: ("job field", self.job_fields),
+            Setting: ("setting", self.settings),
+        }
+        kind, table = tables[type(extension)]
+        if table.get(extension.name, extension) is not extension:
+            self.notes.append(f'{plugin.source} replaces the {kind} "{extension.name}"')
+        table[extension.name] = extension
+        plugin.provides.append((kind, extension.name))
+
+    @property
+    def failed(self) -> list[Plugin]:
+        return [plugin for plugin in self.plugins if plugin.error]
+
+    def unknown(self, kind: str, name: str, known: Iterable[str]) -> str:
+        """The message for a name that nothing offers, with the likely cause."""
+        message = f'unknown {kind} "{name}"{did_you_mean(name, known)}'
+        for plugin in [plugin for plugin in self.failed if plugin.name == name] or self.failed:
+            message += f" ({plugin.source} failed to load: {plugin.error})"
+        return message
+
+    def check_job(self, job: Job) -> list[Problem]:
+        executor = self.executors[job.executor]
+        try:
+            problems = [] if executor.takes_any_params else executor.check(job.params)
+            for found in self.manager.hook.runner_check_job(job=job, plugins=self):
+                problems += found
+        except Exception as error:
+            return [Problem(None, f"a plugin failed while checking this job: {explain(error)}")]
+        return problems

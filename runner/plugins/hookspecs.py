@@ -1,0 +1,29 @@
+"""The hooks that a plugin may implement, marked with `@hookimpl`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from runner.plugins.catalog import Catalog, Extension
+    from runner.registry.model import Job, Problem
+
+PROJECT = "tickrunner"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def runner_register() -> Iterable["Extension"]:
+    """Offer executors, collectors, deliveries, job fields and settings.
+
+    Those at the top level of a plugin's module are registered without this hook.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def runner_check_job(job: "Job", plugins: "Catalog") -> Iterable["Problem"]:
+    """Report mistakes in a job. Called only when the registry or a plugin has changed."""
+    raise NotImplementedError

@@ -1,0 +1,74 @@
+"""Finding and importing plugins. One that fails is recorded, and costs only its own jobs."""
+
+import importlib.util
+import sys
+from collections.abc import Callable, Collection, Iterator
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+
+from runner.errors import explain
+from runner.home import Home
+from runner.plugins.catalog import Catalog, Extension, Plugin
+from runner.plugins.hookspecs import PROJECT
+
+
+def load_plugins(home: Home | None, disabled: Collection[str] = ()) -> Catalog:
+    """Built-ins, then other packages, then the home's drop-ins. A later name replaces an earlier."""
+    catalog = Catalog()
+    for plugin, load in [*_installed(), *(_drop_ins(home) if home else ())]:
+        catalog.plugins.append(plugin)
+        plugin.disabled = plugin.name in disabled
+        if not plugin.disabled:
+            _register(catalog, plugin, load)
+    return catalog
+
+
+def _installed() -> Iterator[tuple[Plugin, Callable[[], object]]]:
+    from importlib.metadata import entry_points
+
+    def is_built_in(module: str) -> bool:
+        return module.startswith("runner_builtins.")
+
+    for point in sorted(entry_points(group=PROJECT), key=lambda one: not is_built_in(one.module)):
+        source = "built in" if is_built_in(point.module) else f"the module {point.module}"
+        yield Plugin(point.name, source), point.load
+
+
+def _drop_ins(home: Home) -> Iterator[tuple[Plugin, Callable[[], object]]]:
+    for path in sorted(home.plugins.glob("*.py")):
+        if not path.name.startswith(("_", ".", "test_", "conftest.")):
+            yield Plugin(path.stem, f"plugins/{path.name}"), partial(_import_file, path)
+
+
+def _import_file(path: Path) -> object:
+    # The prefix keeps a drop-in named `json.py` from hiding the real module.
+    spec = importlib.util.spec_from_file_location(f"runner_drop_in_{path.stem}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # Compiled here, because a cached .pyc misses an edit of the same size in the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> None:
+    manager, key = catalog.manager, f"{plugin.name} ({plugin.source})"
+    try:
+        with redirect_stdout(sys.stderr):  # A stray print must not spoil `--json`.
+            module = load()
+        manager.register(module, key)
+        manager.check_pending()  # Refuses a misspelt hook.
+        offered = [value for value in vars(module).values() if isinstance(value, Extension)]
+        for hook in manager.hook.runner_register.get_hookimpls():
+            if hook.plugin is module:
+                offered += hook.function()  # type: ignore[arg-type]
+        if strays := [value for value in offered if not isinstance(value, Extension)]:
+            raise TypeError(f"runner_register returned {strays[0]!r}")
+    except (Exception, SystemExit) as error:
+        if manager.has_plugin(key):
+            manager.unregister(name=key)
+        plugin.error = explain(error)
+        catalog.notes.append(f"{plugin.source} failed to load: {plugin.error}")
+        return
+    for extension in offered:
+        catalog.add(plugin, extension)

@@ -1,0 +1,1 @@
+"""`registry.json`: reading it, checking it, and editing it."""

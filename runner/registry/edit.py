@@ -1,0 +1,94 @@
+"""Changing `registry.json`. The ledger's write lock is held from the read to the replacement."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from runner.errors import RunnerError
+from runner.files import write_atomically
+from runner.registry.document import dump_document, parse_document, read_document
+from runner.registry.model import errors_in
+from runner.registry.validate import Registry, no_such_job, validate
+from runner.runtime import Runtime
+from runner.sync import adopt
+
+
+class Draft:
+    """The document being edited. Whatever an edit does not touch stays as it is."""
+
+    result: Registry  # Set once the edit is saved.
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.document = document
+        self.must_be_valid: set[str] = set()
+        self.renames: list[tuple[str, str]] = []
+
+    def add(self, job: dict[str, Any]) -> None:
+        self._require_free(job["name"])
+        self.document["jobs"].append(job)
+        self.must_be_valid.add(job["name"])
+
+    def one(self, name: str) -> dict[str, Any]:
+        """The job as written, to be changed in place."""
+        job, *twins = self._all(name)
+        if twins:
+            raise RunnerError(f'several jobs are named "{name}"; rename one in registry.json')
+        self.must_be_valid.add(name)
+        return job
+
+    def rename(self, old: str, new: str) -> None:
+        if new != old:
+            self._require_free(new)
+            self.one(old)["name"] = new
+            self.must_be_valid.add(new)
+            self.renames.append((old, new))
+
+    def remove(self, name: str) -> None:
+        gone = set(map(id, self._all(name)))
+        self.document["jobs"] = [job for job in self.document["jobs"] if id(job) not in gone]
+
+    def set_enabled(self, name: str, enabled: bool) -> None:
+        for job in self._all(name):
+            job["enabled"] = enabled
+
+    def has(self, name: str) -> bool:
+        return name in map(_name_of, self.document["jobs"])
+
+    def _all(self, name: str) -> list[dict[str, Any]]:
+        jobs = self.document["jobs"]
+        if found := [job for job in jobs if _name_of(job) == name]:
+            return found
+        raise no_such_job(name, list(filter(None, map(_name_of, jobs))))
+
+    def _require_free(self, name: str) -> None:
+        if self.has(name):
+            raise RunnerError(f'there is already a job "{name}"; change it with `runner edit`')
+
+
+def _name_of(job: Any) -> str | None:
+    name = job.get("name") if isinstance(job, dict) else None
+    return name.strip() if isinstance(name, str) else None
+
+
+@contextmanager
+def editing(runtime: Runtime) -> Iterator[Draft]:
+    """Saves the draft unless that would leave a job that it changed invalid."""
+    home = runtime.home
+    with runtime.ledger.transaction():
+        draft = Draft(read_document(home.registry))
+        yield draft
+        content = dump_document(draft.document)
+        registry = validate(parse_document(content, home.registry.name), home).require_usable()
+        errors = [
+            str(error)
+            for entry in registry.entries
+            if _name_of(entry.written) in draft.must_be_valid
+            for error in errors_in(entry.problems)
+        ]
+        if errors:
+            raise RunnerError("\n  ".join(["nothing was changed:", *errors]))
+        for old, new in draft.renames:
+            runtime.ledger.jobs.rename(old, new)
+        adopt(runtime, registry)
+        write_atomically(home.registry, content)
+        draft.result = registry

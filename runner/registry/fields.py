@@ -1,0 +1,187 @@
+"""One table of fields serves validation, the JSON Schema and the flags of `add` and `edit`."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta
+
+from runner.errors import did_you_mean
+from runner.registry.model import LOCAL, Retention
+from runner.schedules.forms import WrittenSchedule
+from runner.times import FOREVER, parse_duration, zone_named
+
+MAX_NAME_LENGTH = 128
+
+Duration = str | float
+Words = str | list[str]
+
+
+class Field(msgspec.Struct, frozen=True):
+    """A key of a job or of `settings`.
+
+    `type` is its JSON shape, as msgspec understands it. `parse` turns such a value into the one to
+    keep, or raises ValueError. `cleared` is what `false` and `[]` mean, if not "left out".
+    """
+
+    name: str
+    type: Any
+    help: str
+    parse: Callable[[Any], Any] | None = None
+    choices: tuple[str, ...] = ()
+    cleared: Any = UNSET
+
+    def read(self, value: Any) -> Any:
+        if self.type not in (bool, Any) and (value is False or value == []):
+            return self.cleared
+        try:
+            value = msgspec.convert(value, self.type)
+        except msgspec.ValidationError as error:
+            raise ValueError(in_json_terms(error)) from None
+        if self.choices:
+            value = value.strip().lower()
+            if value not in self.choices:
+                hint = did_you_mean(value, self.choices)
+                raise ValueError(f'"{value}" is not one of {", ".join(self.choices)}{hint}')
+        return self.parse(value) if self.parse else value
+
+
+class JobField(Field, frozen=True):
+    """A key that jobs and `defaults` may have. A plugin's are found in `job.fields`."""
+
+
+class Setting(Field, frozen=True):
+    """A key that `settings` may have."""
+
+
+def in_json_terms(error: msgspec.ValidationError) -> str:
+    terms = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
+    terms |= {"array": "a list", "object": "an object", "null": "null"}
+
+    def translate(match: re.Match[str]) -> str:
+        names = match[1].split(" | ")
+        return " or ".join(terms[name] for name in names) if terms.keys() >= {*names} else match[0]
+
+    message = re.sub(r"`([a-z |]+)`", translate, str(error)).replace(" - at `$", " at `")
+    return message[0].lower() + message[1:]
+
+
+def exact_text(value: str | float) -> str:
+    """Text for an argument or a variable, which the system cannot pass if it holds a NUL."""
+    if "\0" in str(value):
+        raise ValueError("contains a NUL character")
+    return str(value)
+
+
+def trimmed(value: str) -> str:
+    if not value.strip():
+        raise ValueError("is empty")
+    return exact_text(value.strip())
+
+
+def words(value: Words) -> tuple[str, ...]:
+    """A list, or one comma-separated string."""
+    items = value.split(",") if isinstance(value, str) else value
+    return tuple(dict.fromkeys(trimmed(item) for item in items if item.strip()))
+
+
+def parse_name(value: str) -> str:
+    name = trimmed(value)
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValueError(f"is longer than {MAX_NAME_LENGTH} characters")
+    if re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+        raise ValueError("contains a line break or another control character")
+    return name
+
+
+def _zone(value: str) -> str:
+    zone_named(name := trimmed(value))
+    return name
+
+
+def _duration_or_forever(value: Duration) -> float:
+    return FOREVER if str(value).strip().lower() == "forever" else parse_duration(value)
+
+
+def _timeout(value: Duration) -> float:
+    if seconds := _duration_or_forever(value):
+        return seconds
+    raise ValueError('must be above 0; "forever" sets no limit')
+
+
+def _quiet_hours(value: str) -> tuple[int, int]:
+    clock = r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])"
+    match = re.fullmatch(rf"\s*{clock}\s*[-–]\s*{clock}\s*", value)
+    if not match:
+        raise ValueError(f'"{value}" is not a span of the day such as "22:00-07:00"')
+    start, end = ((int(match[at]) * 60 + int(match[at + 1])) % 1440 for at in (1, 3))
+    if start == end:
+        raise ValueError("starts and ends at the same time; to stop a job, pause it")
+    return start, end
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f'"{name.partition("=")[0]}" must be the name of a variable, and no more')
+    return name
+
+
+def _env(value: dict[str, str | int | float]) -> dict[str, str]:
+    return {_variable(name.strip()): exact_text(text) for name, text in value.items()}
+
+
+def _secrets(value: Words) -> tuple[str, ...]:
+    return tuple(map(_variable, words(value)))
+
+
+class WrittenRetention(msgspec.Struct, forbid_unknown_fields=True):
+    max_age: Duration = Retention().max_age
+    max_mb: Annotated[float, Meta(gt=0)] = Retention().max_mb
+
+
+def _retention(value: WrittenRetention) -> Retention:
+    return Retention(_duration_or_forever(value.max_age), value.max_mb)
+
+
+def _path(value: Words) -> str:
+    return trimmed(value if isinstance(value, str) else ":".join(value))
+
+
+_Count = Annotated[int, Meta(ge=1, le=10**9)]
+
+JOB_FIELDS = (
+    JobField("name", str, "The job's identity: unique text in any language.", parse_name),
+    JobField("description", str, "A note for people."),
+    JobField("tags", Words, "Labels to select jobs by.", words),
+    JobField("enabled", bool, "False pauses the job."),
+    JobField("meta", Any, "Anything you like; the runner only keeps it."),
+    JobField("schedule", WrittenSchedule, 'Cron, "@daily", "every 30m" or an ISO time.'),
+    JobField("timezone", str, "The zone of the schedule, such as Europe/Berlin.", _zone),
+    JobField("jitter", Duration, "Start up to this much after each slot.", parse_duration),
+    JobField("quiet_hours", str, 'Skip slots in this span, as "22:00-07:00".', _quiet_hours),
+    JobField("max_runs", _Count, "Stop after this many scheduled slots have started."),
+    JobField("catch_up", str, "Which passed-over slots run.", choices=("latest", "all")),
+    JobField("max_late", Duration, "A slot later than this is missed.", _duration_or_forever),
+    JobField("overlap", str, "What a slot does while the job is live.", choices=("skip", "queue")),
+    JobField("timeout", Duration, "Kill a run after this long.", _timeout, cleared=FOREVER),
+    JobField("retries", Annotated[int, Meta(ge=0, le=100)], "Further attempts after a failure."),
+    JobField("retry_delay", Duration, "The wait before a retry; it doubles.", parse_duration),
+    JobField("executor", str, "The executor plugin that starts the job.", trimmed),
+    JobField("params", dict[str, Any], "Arguments for the collector or executor."),
+    JobField("workdir", str, "The working folder.", trimmed),
+    JobField("env", dict[str, str | int | float], "Extra environment variables.", _env),
+    JobField("secrets", Words, "Names of variables to pass from .env.", _secrets),
+    JobField("no_agent", bool, "Never call a model for this job."),
+    JobField("silence", str, "How markers silence output.", choices=("strict", "loose", "never")),
+    JobField("save_to", str, "A file to replace with each real output.", trimmed),
+    JobField("deliver", Words, "Where output goes.", lambda value: words(value) or (LOCAL,)),
+)
+
+SETTINGS = (
+    Setting("timezone", str, "The zone of jobs that name none.", _zone),
+    Setting("path", Words, "PATH for jobs.", _path),
+    Setting("max_parallel", _Count, "How many jobs may run at once."),
+    Setting("retention", WrittenRetention, "How much history to keep.", _retention),
+    Setting("disabled_plugins", Words, "Plugins that are not loaded.", words),
+)
