@@ -1,0 +1,36 @@
+"""The `runner` command. A scheduler's plain `tick` is served here, without the CLI's imports."""
+
+import os
+import sys
+import time
+
+from runner import idle, locate
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    named_home = None
+    if "--home" in words[:-1]:
+        at = words.index("--home")
+        named_home = words[at + 1]
+        del words[at : at + 2]
+
+    if words in (["tick"], ["tick", "--wait"]):
+        root = locate.find_home(named_home)
+        on_terminal = os.isatty(1)
+        if idle.pass_tick(root, time.time()):
+            if on_terminal:
+                print("Nothing is due.")
+            return
+        if not on_terminal:
+            from runner.tick import quiet_tick
+
+            sys.exit(quiet_tick(root, wait="--wait" in words))
+
+    from runner.cli import run_cli
+
+    run_cli()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""The `runs` and `logs` tables: one entry for each slot, from its claim to its outcome."""
+
+import sqlite3
+from collections.abc import Iterator
+
+import msgspec
+
+from runner.schedules.due import Stretch
+
+LIVE = ("queued", "running")
+
+
+class Run(msgspec.Struct, frozen=True):
+    id: int
+    job_id: int
+    trigger: str
+    slot: int
+    status: str
+    attempt: int
+
+
+class Outcome(msgspec.Struct):
+    """How an attempt ended."""
+
+    status: str
+    code: str | None = None
+    reason: str | None = None
+    exit_code: int | None = None
+    output: str = ""  # What is delivered; empty if the run was silent or did not succeed.
+    logs: dict[str, str] = {}
+    carry: dict[str, bytes] = {}
+
+
+_SELECT = "SELECT runs.id, job, trigger, slot, status, attempt FROM runs"
+
+
+class Runs:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def _select(self, clauses: str, *values: object) -> Iterator[Run]:
+        return (Run(*row) for row in self._db.execute(f"{_SELECT} {clauses}", values))
+
+    def get(self, run_id: int) -> Run:
+        (run,) = self._select("WHERE id = ?", run_id)
+        return run
+
+    def running(self) -> list[Run]:
+        return list(self._select("WHERE status = 'running'"))
+
+    def live(self, job_id: int) -> list[Run]:
+        clauses = "INDEXED BY runs_live WHERE job = ? AND status IN ('queued', 'running')"
+        return list(self._select(f"{clauses} ORDER BY id", job_id))
+
+    def ready(self, now: float, limit: int) -> list[Run]:
+        """Queued runs that nothing holds back but a lack of room, oldest first."""
+        clauses = """
+            INDEXED BY runs_queued CROSS JOIN jobs ON jobs.id = job
+            WHERE status = 'queued' AND not_before <= ? AND jobs.state = 'active' AND NOT EXISTS (
+                SELECT 1 FROM runs AS earlier INDEXED BY runs_live
+                WHERE earlier.job = runs.job AND earlier.id < runs.id
+                    AND earlier.status IN ('queued', 'running'))
+            ORDER BY slot, runs.id LIMIT ?"""
+        return list(self._select(clauses, now, limit))
+
+    def next_start(self) -> float | None:
+        """When the first queued run may start. A run behind another of its job waits for that."""
+        query = """
+            SELECT min(not_before) FROM runs WHERE id IN (
+                SELECT min(runs.id) FROM runs INDEXED BY runs_live CROSS JOIN jobs ON jobs.id = job
+                WHERE status IN ('queued', 'running') AND jobs.state = 'active' GROUP BY job)"""
+        return self._db.execute(query).fetchone()[0]  # type: ignore[no-any-return]
+
+    def enter(self, job_id: int, trigger: str, stretch: Stretch, now: float) -> int | None:
+        """The new entry's id, or None if the scheduled slot has one already."""
+        status, code, reason = stretch.verdict
+        cursor = self._db.execute(
+            """INSERT INTO runs (job, trigger, slot, last_slot, slots, status, reason_code, reason,
+                                 claimed_at, finished_at)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
+            (job_id, trigger, *stretch[:3], status, code, reason, now, None if status in LIVE else now),
+        )
+        return cursor.lastrowid if cursor.rowcount else None
+
+    def start(self, run: Run, now: float) -> Run:
+        self._db.execute(
+            """UPDATE runs SET status = 'running', attempt = attempt + 1, started_at = ?,
+                   reason = NULL, reason_code = NULL, exit_code = NULL
+               WHERE id = ?""",
+            (now, run.id),
+        )
+        if run.trigger == "schedule" and run.attempt == 0:
+            count = "UPDATE jobs SET runs_started = runs_started + 1 WHERE id = ?"
+            self._db.execute(count, (run.job_id,))
+        return msgspec.structs.replace(run, status="running", attempt=run.attempt + 1)
+
+    def finish(self, run: Run, outcome: Outcome, now: float) -> None:
+        silent = outcome.status == "ok" and not outcome.output
+        self._db.execute(
+            """UPDATE runs SET status = ?, reason_code = ?, reason = ?, exit_code = ?, silent = ?,
+                   finished_at = ?
+               WHERE id = ?""",
+            (outcome.status, outcome.code, outcome.reason, outcome.exit_code, silent, now, run.id),
+        )
+        self._keep_logs(run, {**outcome.logs, "output": outcome.output})
+
+    def requeue(self, run: Run, outcome: Outcome, not_before: float) -> None:
+        reason = f"waiting to retry after: {outcome.reason}"
+        self._db.execute(
+            """UPDATE runs SET status = 'queued', reason_code = 'retry', reason = ?, exit_code = ?,
+                   not_before = ?
+               WHERE id = ?""",
+            (reason, outcome.exit_code, not_before, run.id),
+        )
+        self._keep_logs(run, outcome.logs)
+
+    def _keep_logs(self, run: Run, logs: dict[str, str]) -> None:
+        rows = [(run.id, run.attempt, name, text) for name, text in logs.items() if text]
+        self._db.executemany("REPLACE INTO logs VALUES (?, ?, ?, ?)", rows)
+
+    def logs(self, run_id: int, attempt: int) -> dict[str, str]:
+        query = "SELECT name, text FROM logs WHERE run = ? AND attempt = ?"
+        return dict(self._db.execute(query, (run_id, attempt)).fetchall())
+
+    def cancel_queued(self, job_id: int, code: str, reason: str, now: float) -> list[Run]:
+        queued = [run for run in self.live(job_id) if run.status == "queued"]
+        for run in queued:
+            self.finish(run, Outcome("cancelled", code, reason), now)
+        return queued
+
+    def void_from(self, start: int) -> list[sqlite3.Row]:
+        """Deletes the unstarted entries from `start` on. Returns those that span it."""
+        unstarted = "trigger = 'schedule' AND attempt = 0"
+        self._db.execute(f"DELETE FROM runs WHERE {unstarted} AND slot >= ?", (start,))
+        self._db.execute("UPDATE runs SET not_before = 0 WHERE status = 'queued'")
+        spanning = f"SELECT id, job, slot FROM runs WHERE {unstarted} AND last_slot >= ?"
+        return self._db.execute(spanning, (start,)).fetchall()
+
+    def shorten(self, run_id: int, last_slot: int, slots: int, now: float) -> None:
+        query = "UPDATE runs SET last_slot = ?, slots = ?, finished_at = ? WHERE id = ?"
+        self._db.execute(query, (last_slot, slots, now, run_id))

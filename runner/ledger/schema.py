@@ -1,0 +1,82 @@
+"""The ledger's tables. Its version is the number of migrations applied; released ones never change.
+
+Times are seconds of Unix time.
+"""
+
+MIGRATIONS = [
+    """
+    CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+    -- The last good copy of the registry, and how far each job has come.
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL UNIQUE,
+        state TEXT NOT NULL,        -- active, paused, invalid or removed
+        spec BLOB,                  -- the job as last validated
+        timezone TEXT,
+        next_slot INTEGER,          -- the first slot without an entry in runs
+        due_at INTEGER,             -- next_slot plus jitter; 0 until a tick has seen the job
+        boot TEXT,                  -- of an @reboot job: the last boot that it was served for
+        runs_started INTEGER NOT NULL DEFAULT 0,
+        last_output INTEGER,        -- the newest run with real output
+        removed_at REAL
+    );
+    CREATE INDEX jobs_due ON jobs (due_at) WHERE state = 'active';
+    CREATE INDEX jobs_reboot ON jobs (boot) WHERE boot IS NOT NULL;
+
+    -- What a job carries from one run to the next, such as its checkpoint.
+    CREATE TABLE carried (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        name TEXT NOT NULL,
+        value BLOB NOT NULL,
+        PRIMARY KEY (job, name)
+    );
+
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        job INTEGER NOT NULL REFERENCES jobs,
+        trigger TEXT NOT NULL,
+        slot INTEGER NOT NULL,
+        last_slot INTEGER NOT NULL, -- slots that did not run may share an entry
+        slots INTEGER NOT NULL DEFAULT 1,
+        status TEXT NOT NULL,
+        attempt INTEGER NOT NULL DEFAULT 0,
+        reason TEXT,
+        reason_code TEXT,
+        silent INTEGER NOT NULL DEFAULT 0,
+        exit_code INTEGER,
+        not_before REAL NOT NULL DEFAULT 0,
+        claimed_at REAL NOT NULL,
+        started_at REAL,
+        finished_at REAL
+    );
+    CREATE UNIQUE INDEX runs_once ON runs (job, slot) WHERE trigger = 'schedule';
+    CREATE INDEX runs_of_job ON runs (job, id);
+    CREATE INDEX runs_live ON runs (job, id) WHERE status IN ('queued', 'running');
+    CREATE INDEX runs_queued ON runs (slot, id) WHERE status = 'queued';
+    CREATE INDEX runs_running ON runs (id) WHERE status = 'running';
+    CREATE INDEX runs_finished ON runs (finished_at);
+
+    CREATE TABLE logs (
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        attempt INTEGER NOT NULL,
+        name TEXT NOT NULL,         -- stdout, stderr or output
+        text TEXT NOT NULL,
+        PRIMARY KEY (run, attempt, name)
+    );
+
+    CREATE TABLE messages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        run INTEGER REFERENCES runs ON DELETE CASCADE,
+        target TEXT NOT NULL,
+        status TEXT NOT NULL,       -- pending, sent or dead
+        attempts INTEGER NOT NULL DEFAULT 0,
+        error TEXT,
+        not_before REAL NOT NULL DEFAULT 0,
+        queued_at REAL NOT NULL,
+        content BLOB                -- dropped once sent
+    );
+    CREATE INDEX messages_of_run ON messages (run);
+    CREATE INDEX messages_pending ON messages (target, id) WHERE status = 'pending';
+    """,
+]

@@ -1,0 +1,102 @@
+"""Couriers: one thread for each target with mail, so that a slow target delays nothing else."""
+
+import threading
+import zlib
+from collections.abc import Callable, Collection
+from datetime import datetime
+from typing import Self
+
+from runner.errors import DeliveryError, explain
+from runner.ledger.messages import Pending
+from runner.locks import try_lock
+from runner.plugins.extensions import Message
+from runner.registry.targets import split_target
+from runner.runtime import Runtime
+from runner.times import DAY, HOUR, MINUTE, zone_named
+
+_FIRST_WAIT, _LONGEST_WAIT = 30, HOUR
+_MAX_ATTEMPTS = 3 * DAY // _LONGEST_WAIT
+
+
+class Couriers:
+    """Leaving the `with` block waits for every courier."""
+
+    def __init__(self, runtime: Runtime, report: Callable[[BaseException], object]) -> None:
+        self._runtime = runtime
+        self._report = report
+        self._busy: set[str] = set()
+        self._threads: list[threading.Thread] = []
+        self._guard = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    def dispatch(self, only: Collection[str] | None = None) -> None:
+        runtime = self._runtime
+        with self._guard:
+            for target in runtime.ledger.messages.due_targets(runtime.clock.now()):
+                if target not in self._busy and (only is None or target in only):
+                    own = Runtime(runtime.home, runtime.clock)
+                    own.loaded_plugins = runtime.plugins
+                    self._busy.add(target)
+                    self._threads.append(threading.Thread(target=self._serve, args=(own, target)))
+                    self._threads[-1].start()
+
+    def _serve(self, runtime: Runtime, target: str) -> None:
+        try:
+            with runtime:
+                turns = 0
+                while self._has_mail(runtime, target, give_up=turns > MINUTE):
+                    lock = try_lock(runtime.home, f"target-{zlib.crc32(target.encode()):08x}", 1)
+                    turns += 1
+                    if lock:
+                        try:
+                            self._send_all(runtime, target)
+                        finally:
+                            lock.release()
+                        turns = 0
+        except Exception as error:
+            self._report(error)
+
+    def _has_mail(self, runtime: Runtime, target: str, give_up: bool) -> bool:
+        """Signs off under the guard, so that `dispatch` never counts on a courier that is leaving."""
+        with self._guard:
+            stop = give_up or self._runtime.stop_signal
+            if not stop and runtime.ledger.messages.next_for(target, runtime.clock.now()):
+                return True
+            self._busy.remove(target)
+            return False
+
+    def _send_all(self, runtime: Runtime, target: str) -> None:
+        ledger = runtime.ledger
+        while not self._runtime.stop_signal and (
+            pending := ledger.messages.next_for(target, runtime.clock.now())
+        ):
+            try:
+                _send(runtime, pending)
+            except (Exception, SystemExit) as error:
+                permanent = isinstance(error, DeliveryError) and error.permanent
+                wait = min(_FIRST_WAIT * 2**pending.attempts, _LONGEST_WAIT)
+                dead = permanent or pending.attempts + 1 >= _MAX_ATTEMPTS
+                cause = runtime.secrets().redactor.text(explain(error))
+                with ledger.transaction():
+                    retry_at = None if dead else runtime.clock.now() + wait
+                    ledger.messages.mark_failed(pending.id, cause, retry_at)
+            else:
+                with ledger.transaction():
+                    ledger.messages.mark_sent(pending.id)
+
+
+def _send(runtime: Runtime, pending: Pending) -> None:
+    (kind, address), content, plugins = split_target(pending.target), pending.content, runtime.plugins
+    if kind not in plugins.deliveries:
+        raise DeliveryError(plugins.unknown("target", kind, plugins.deliveries))
+    slot = datetime.fromtimestamp(content.slot, zone_named(content.timezone))
+    home = runtime.home.root
+    plugins.deliveries[kind](
+        Message(id=pending.id, address=address, text=content.text, job=content.job, slot=slot, home=home)
+    )

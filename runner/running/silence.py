@@ -1,0 +1,40 @@
+"""Whether output is worth delivering."""
+
+import re
+
+_MARKER = re.compile(r"[\W_]*?(NO_REPLY|HEARTBEAT_OK|\[\s*SILENT\s*\])[\W_]*", re.IGNORECASE)
+_WAKE_GATE = re.compile(r'\s*\{.*"wakeAgent"\s*:\s*(true|false)\b.*\}\s*')
+_LONGEST_SIGNAL = 1000  # Longer lines are content, and are not searched.
+
+
+def apply_silence(output: str, mode: str) -> tuple[str, str | None]:
+    """The text to deliver; or no text, and the `reason_code` for that."""
+    text = _trim(output)
+    if not text:
+        return "", "no_output"
+    if mode == "never":
+        return text, None
+
+    lines = text.split("\n")
+    if gate := _match(_WAKE_GATE, lines[-1]):
+        if gate[1] == "false":
+            return "", "wake_gate"
+        if re.sub(r"\s", "", lines[-1]) == '{"wakeAgent":true}':
+            lines = _trim("\n".join(lines[:-1])).split("\n")
+
+    marked = {at for at in (0, len(lines) - 1) if _match(_MARKER, lines[at])}
+    rest = _trim("\n".join(line for at, line in enumerate(lines) if at not in marked))
+    if _match(_MARKER, text) or (marked and (mode == "loose" or not rest)):
+        return "", "silence_marker"
+    return (rest, None) if rest else ("", "no_output")
+
+
+def _match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    return pattern.fullmatch(text) if len(text) <= _LONGEST_SIGNAL else None
+
+
+def _trim(text: str) -> str:
+    """Without blank lines around it, but with the first line's indent."""
+    text = text.rstrip()
+    indent = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, indent) + 1 :]

@@ -1,0 +1,96 @@
+"""The full tick: recover, claim, dispatch, tidy up."""
+
+import os
+
+import msgspec
+
+from runner import idle, retention
+from runner.claim import claim_due
+from runner.errors import BrokenRegistry, RunnerError, complain, exit_code_of
+from runner.home import Home
+from runner.registry.model import errors_in
+from runner.running.dispatch import Crew, settle, workers_needed
+from runner.running.recovery import recover
+from runner.runtime import Runtime
+from runner.sync import refresh
+from runner.times import Clock
+
+
+class TickReport(msgspec.Struct):
+    entries: list[int] = []  # The ids of the runs that this tick entered in the ledger.
+    invalid: list[str] = []  # Reported by the tick that first reads them.
+    errors: list[str] = []  # The tick's own work that it could not do.
+
+    def complain(self) -> int:
+        for message in self.invalid + self.errors:
+            complain(message)
+        return 1 if self.errors else 0
+
+
+def quiet_tick(root: str, wait: bool) -> int:
+    return exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
+
+
+def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -> TickReport:
+    report, runtime = TickReport(), Runtime(home, clock)
+    with runtime:
+        ledger = runtime.ledger
+        rehearsal_on_real_home = clock.simulated and ledger.get("served_for_real")
+        if rehearsal_on_real_home and not force:
+            raise RunnerError(
+                "real ticks have served this home, and --now would move its jobs' positions "
+                "and run them for real; use a copy of the home, or add --force"
+            )
+        _require_writable(home)
+        recover(runtime)
+        with ledger.transaction():
+            _read_registry(runtime, report)
+            now = clock.now()
+            report.entries = claim_due(ledger, now)
+            ledger.put("served_for_real", rehearsal_on_real_home or not clock.simulated)
+            must_prune = not rehearsal_on_real_home and retention.is_due(runtime, now)
+            idle.record_tick(str(home.root), now)
+        needed = workers_needed(runtime)
+        if needed:
+            import runner.running.worker  # noqa: F401
+
+            _ = runtime.plugins  # Loaded once here, instead of in each forked worker.
+
+    crew = Crew(runtime)
+    crew.fork(needed)
+    if must_prune or not needed:
+        with runtime:
+            if must_prune:
+                retention.prune(runtime)
+            settle(runtime)
+    if wait:
+        report.errors += crew.wait()
+    return report
+
+
+def _read_registry(runtime: Runtime, report: TickReport) -> None:
+    ledger = runtime.ledger
+    try:
+        registry = refresh(runtime)
+    except BrokenRegistry as error:
+        fallback = "going on with the last good copy" if ledger.get("settings") else "nothing runs"
+        report.errors.append(f"{error} ({fallback})")
+        return
+    if registry:
+        invalid = [f"invalid job: {problem}" for problem in errors_in(registry.problems)]
+        if ledger.get("invalid_jobs", "") != "\n".join(invalid):
+            ledger.put("invalid_jobs", "\n".join(invalid))
+            report.invalid = invalid
+
+
+def _require_writable(home: Home) -> None:
+    """A detached worker could not tell anyone, so find out before anything is claimed."""
+    for folder in (home.locks, home.scratch):
+        probe = folder / f"probe-{os.getpid()}"
+        try:
+            probe.write_bytes(b"\n")
+        except OSError as error:
+            raise RunnerError(f"cannot write in {folder}: {error.strerror}") from None
+        finally:
+            if probe.exists():
+                probe.unlink()
