@@ -1,0 +1,1 @@
+"""Collectors: Python functions whose result is a job's output."""

@@ -1,0 +1,1 @@
+"""Deliveries: each takes a message to one kind of target."""

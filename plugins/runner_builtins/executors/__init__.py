@@ -1,0 +1,1 @@
+"""Executors: each says which process a job starts."""
