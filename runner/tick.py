@@ -33,6 +33,7 @@ def quiet_tick(root: str, wait: bool) -> int:
 
 def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -> TickReport:
     report, runtime = TickReport(), Runtime(home, clock)
+    _require_writable(home)
     with runtime:
         ledger = runtime.ledger
         rehearsal_on_real_home = clock.simulated and ledger.get("served_for_real")
@@ -41,7 +42,6 @@ def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -
                 "real ticks have served this home, and --now would move its jobs' positions "
                 "and run them for real; use a copy of the home, or add --force"
             )
-        _require_writable(home)
         recover(runtime)
         with ledger.transaction():
             _read_registry(runtime, report)
@@ -84,7 +84,9 @@ def _read_registry(runtime: Runtime, report: TickReport) -> None:
 
 
 def _require_writable(home: Home) -> None:
-    """A detached worker could not tell anyone, so find out before anything is claimed."""
+    """A detached worker could tell nobody, and SQLite's word for a full disk is "I/O error"."""
+    home.require_registry()
+    home.prepare()
     for folder in (home.locks, home.scratch):
         probe = folder / f"probe-{os.getpid()}"
         try:

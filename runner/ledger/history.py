@@ -1,6 +1,7 @@
 """Runs as users see them: the entries of `history --json`."""
 
 import sqlite3
+from collections.abc import Sequence
 from typing import Any
 
 from runner.ledger.database import Ledger
@@ -18,6 +19,7 @@ def history(
     job_id: int | None = None,
     ids: range | None = None,
     started: bool = False,
+    statuses: Sequence[str] = (),
     limit: int | None = None,
 ) -> list[dict[str, Any]]:
     """Newest first."""
@@ -28,10 +30,12 @@ def history(
         conditions.append(f"runs.id >= {ids.start:d} AND runs.id < {ids.stop:d}")
     if started:
         conditions.append("attempt > 0")
+    if statuses:
+        conditions.append(f"status IN ({', '.join('?' * len(statuses))})")
     rows = ledger.db.execute(
         f"""SELECT runs.*, name, timezone FROM runs CROSS JOIN jobs ON jobs.id = job
             WHERE {" AND ".join(conditions)} ORDER BY runs.id DESC LIMIT ?""",
-        (limit or -1,),
+        (*statuses, limit or -1),
     )
     return [_entry(ledger, row) for row in rows.fetchall()]
 

@@ -33,7 +33,9 @@ class Messages:
 
     def queue(self, run_id: int, target: str, content: Content, now: float) -> None:
         # `local` means the ledger, so it has arrived.
-        state = ("sent", 1, None) if target == LOCAL else ("pending", 0, msgspec.json.encode(content))
+        state = (
+            ("sent", 1, None) if target == LOCAL else ("pending", 0, msgspec.json.encode(content))
+        )
         self._db.execute(
             """INSERT INTO messages (run, target, queued_at, status, attempts, content)
                VALUES (?, ?, ?, ?, ?, ?)""",

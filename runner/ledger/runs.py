@@ -78,7 +78,16 @@ class Runs:
             """INSERT INTO runs (job, trigger, slot, last_slot, slots, status, reason_code, reason,
                                  claimed_at, finished_at)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
-            (job_id, trigger, *stretch[:3], status, code, reason, now, None if status in LIVE else now),
+            (
+                job_id,
+                trigger,
+                *stretch[:3],
+                status,
+                code,
+                reason,
+                now,
+                None if status in LIVE else now,
+            ),
         )
         return cursor.lastrowid if cursor.rowcount else None
 

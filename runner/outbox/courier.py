@@ -63,7 +63,7 @@ class Couriers:
             self._report(error)
 
     def _has_mail(self, runtime: Runtime, target: str, give_up: bool) -> bool:
-        """Signs off under the guard, so that `dispatch` never counts on a courier that is leaving."""
+        """Signs off under the guard, so `dispatch` never counts on a leaving courier."""
         with self._guard:
             stop = give_up or self._runtime.stop_signal
             if not stop and runtime.ledger.messages.next_for(target, runtime.clock.now()):
@@ -92,11 +92,17 @@ class Couriers:
 
 
 def _send(runtime: Runtime, pending: Pending) -> None:
-    (kind, address), content, plugins = split_target(pending.target), pending.content, runtime.plugins
+    (kind, address), content, plugins = (
+        split_target(pending.target),
+        pending.content,
+        runtime.plugins,
+    )
     if kind not in plugins.deliveries:
         raise DeliveryError(plugins.unknown("target", kind, plugins.deliveries))
     slot = datetime.fromtimestamp(content.slot, zone_named(content.timezone))
     home = runtime.home.root
     plugins.deliveries[kind](
-        Message(id=pending.id, address=address, text=content.text, job=content.job, slot=slot, home=home)
+        Message(
+            id=pending.id, address=address, text=content.text, job=content.job, slot=slot, home=home
+        )
     )

@@ -14,7 +14,7 @@ from runner.plugins.hookspecs import PROJECT
 
 
 def load_plugins(home: Home | None, disabled: Collection[str] = ()) -> Catalog:
-    """Built-ins, then other packages, then the home's drop-ins. A later name replaces an earlier."""
+    """Built-ins, then other packages, then the home's drop-ins. The last of a name wins."""
     catalog = Catalog()
     for plugin, load in [*_installed(), *(_drop_ins(home) if home else ())]:
         catalog.plugins.append(plugin)

@@ -8,8 +8,7 @@ from runner.plugins.context import Context
 from runner.registry.model import Problem
 from runner.registry.validate import Entry, Registry
 from runner.running.prepare import prepare_process
-from runner.schedules.due import upcoming
-from runner.schedules.forms import Reboot
+from runner.schedules.due import why_no_slots
 from runner.secrets import Secrets
 from runner.times import start_of_minute
 
@@ -21,8 +20,7 @@ def advise(
     if not (job and job.enabled):
         return []
     minute = start_of_minute(now)
-    if job.schedule not in (None, Reboot()) and next(upcoming(job, minute), None) is None:
-        cause = "every slot is in its quiet hours" if job.quiet_hours else "its time has passed"
+    if cause := why_no_slots(job, now):
         found.append(Problem("schedule", f"will not run again: {cause}"))
     try:
         context = Context.for_preview(home, registry.settings, registry.plugins, job, minute)

@@ -92,10 +92,13 @@ def _silent_flaw(text: str) -> tuple[int, str] | None:
                 return token.start(), _TOO_DEEP
         elif closing:
             open_keys.pop()
-        elif long_number and long_number.lstrip("-").isdigit():
-            if isinstance(orjson.loads(long_number), float):
-                return token.start(), "this number is too large to keep exactly; put it in quotes"
+        elif long_number and _loses_digits(long_number):
+            return token.start(), "this number is too large to keep exactly; put it in quotes"
     return None
+
+
+def _loses_digits(number: str) -> bool:
+    return number.lstrip("-").isdigit() and isinstance(orjson.loads(number), float)
 
 
 def _error_at(name: str, text: str, at: int, cause: str) -> BrokenRegistry:

@@ -10,6 +10,7 @@ from runner.registry.document import dump_document, parse_document, read_documen
 from runner.registry.model import errors_in
 from runner.registry.validate import Registry, no_such_job, validate
 from runner.runtime import Runtime
+from runner.schedules.due import why_no_slots
 from runner.sync import adopt
 
 
@@ -21,6 +22,7 @@ class Draft:
     def __init__(self, document: dict[str, Any]) -> None:
         self.document = document
         self.must_be_valid: set[str] = set()
+        self.must_have_a_slot: set[str] = set()
         self.renames: list[tuple[str, str]] = []
 
     def add(self, job: dict[str, Any]) -> None:
@@ -84,6 +86,12 @@ def editing(runtime: Runtime) -> Iterator[Draft]:
             for entry in registry.entries
             if _name_of(entry.written) in draft.must_be_valid
             for error in errors_in(entry.problems)
+        ]
+        errors += [
+            f'"{job.name}" would never run: {cause}'
+            for job in registry.jobs
+            if job.name in draft.must_have_a_slot
+            and (cause := why_no_slots(job, runtime.clock.now()))
         ]
         if errors:
             raise RunnerError("\n  ".join(["nothing was changed:", *errors]))

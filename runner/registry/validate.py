@@ -226,7 +226,9 @@ class _JobReader:
         chosen = [name for name in selectors if name in values]
         named: str | None = values.get("executor")
         if named and named not in executors:
-            problems.append(Problem("executor", self._plugins.unknown("executor", named, executors)))
+            problems.append(
+                Problem("executor", self._plugins.unknown("executor", named, executors))
+            )
         elif named in selectors and named not in chosen:
             problems.append(Problem("executor", f'"{named}" needs the field "{named}"'))
         elif len(chosen := list({*chosen, named} if named else chosen)) == 1:

@@ -35,7 +35,12 @@ class Attempt:
     """A `rehearsal` runs the job but keeps and passes on nothing except its logs."""
 
     def __init__(
-        self, runtime: Runtime, run: Run, job: Job, echo: Echo | None = None, rehearsal: bool = False
+        self,
+        runtime: Runtime,
+        run: Run,
+        job: Job,
+        echo: Echo | None = None,
+        rehearsal: bool = False,
     ) -> None:
         self.run = run
         self.job = job
@@ -111,7 +116,9 @@ class Attempt:
             return Outcome("failed", code, reason, exit_code)
         if exit_code < 0:
             return Outcome("failed", "signal", f"killed by {_signal_name(-exit_code)}", exit_code)
-        last_words = (self._logs["stderr"].strip() or self._logs["stdout"].strip()).splitlines()[-1:]
+        last_words = (self._logs["stderr"].strip() or self._logs["stdout"].strip()).splitlines()[
+            -1:
+        ]
         reason = ": ".join([f"exit code {exit_code}", *last_words])
         return Outcome("failed", "exit_code", reason, exit_code)
 

@@ -86,7 +86,9 @@ class Crew:
             os.setsid()
             os.chdir(self._runtime.home.root)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            log = os.open(self._runtime.home.worker_log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            log = os.open(
+                self._runtime.home.worker_log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600
+            )
             os.dup2(log, 1)
             os.dup2(log, 2)
             self._close_inherited()

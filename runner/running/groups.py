@@ -67,7 +67,9 @@ class Group(msgspec.Struct, frozen=True):
         found = [each for each in table if each.session == self.leader or _key(each) in known]
         pids = {each.pid for each in found}
         for member in found:  # The list grows as children are found.
-            children = [each for each in table if each.parent == member.pid and each.pid not in pids]
+            children = [
+                each for each in table if each.parent == member.pid and each.pid not in pids
+            ]
             pids.update(child.pid for child in children)
             found += children
         known.update(map(_key, found))

@@ -8,8 +8,8 @@ from itertools import groupby, islice, takewhile
 from typing import NamedTuple
 
 from runner.registry.model import Job
-from runner.schedules.forms import Schedule
-from runner.times import HOUR, MINUTE, format_duration
+from runner.schedules.forms import Reboot, Schedule
+from runner.times import HOUR, MINUTE, format_duration, start_of_minute
 
 # Slots before the newest this many are missed, whatever the policy: a clock that leaps by years
 # must not queue millions of runs.
@@ -70,6 +70,15 @@ def upcoming(job: Job, start: int, runs_started: int = 0) -> Iterator[int]:
         return iter([])
     runs_left = None if job.max_runs is None else max(0, job.max_runs - runs_started)
     return islice(_outside_quiet_hours(job, job.schedule.slots_from(start, job.zone)), runs_left)
+
+
+def why_no_slots(job: Job, now: float) -> str | None:
+    """For an enabled job whose schedule promises slots, and has none left."""
+    if not job.enabled or job.schedule in (None, Reboot()):
+        return None
+    if next(upcoming(job, start_of_minute(now)), None) is not None:
+        return None
+    return "every slot is in its quiet hours" if job.quiet_hours else "its time has passed"
 
 
 def _outside_quiet_hours(job: Job, slots: Iterator[int]) -> Iterator[int]:

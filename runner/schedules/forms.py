@@ -24,7 +24,7 @@ class Cron(msgspec.Struct, frozen=True, tag="cron"):
 
         def describe(*fields: str) -> str:
             options = Options(use_24hour_time_format=True, locale_code="en_US")
-            words = ExpressionDescriptor(" ".join(fields), options).get_description()
+            words: str = ExpressionDescriptor(" ".join(fields), options).get_description()
             return words[0].lower() + words[1:]
 
         minute, hour, day, month, weekday = self.expression.upper().split()

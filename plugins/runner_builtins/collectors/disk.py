@@ -27,7 +27,9 @@ def disk(
         elif free_gb < min_free_gb:
             breaches.append(f"{lines[-1]} (minimum {min_free_gb:g} GB)")
         elif inodes > max_percent:
-            breaches.append(f"{folder} has used {inodes:.0f}% of its inodes (limit {max_percent:g}%)")
+            breaches.append(
+                f"{folder} has used {inodes:.0f}% of its inodes (limit {max_percent:g}%)"
+            )
     if breaches:
         raise JobError("; ".join(breaches), "check_failed")
     print(*lines, sep="\n")

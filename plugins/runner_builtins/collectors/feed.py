@@ -52,10 +52,11 @@ def _oldest_first(ctx: Context, url: str, headers: dict[str, str], timeout: floa
     if not parsed.entries and (not parsed.get("version") or _is_malformed(parsed)):
         raise JobError(f"{url} is not a readable RSS or Atom feed", "bad_feed")
     items = parsed.entries[::-1]
-    dates = [item.get("published_parsed") or dict(item).get("updated_parsed") for item in items]
-    if all(dates):
-        return [item for _, item in sorted(zip(dates, items, strict=True), key=lambda pair: pair[0])]
-    return list(items)
+    return sorted(items, key=_date) if all(map(_date, items)) else list(items)
+
+
+def _date(item: Any) -> Any:
+    return item.get("published_parsed") or dict(item).get("updated_parsed")
 
 
 def _is_malformed(parsed: Any) -> bool:

@@ -1,0 +1,133 @@
+"""`add`, `edit`, `remove`, `pause` and `resume`."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+import click
+
+from runner.cli.job_flags import fields_from, is_mapping, job_flags
+from runner.cli.options import command, current_home, job_argument, json_option
+from runner.cli.output import print_json, say
+from runner.cli.validate import print_problems
+from runner.errors import RunnerError, did_you_mean
+from runner.registry.advice import advise
+from runner.registry.edit import Draft, editing
+from runner.registry.validate import Registry
+from runner.runtime import Runtime
+from runner.times import wall_time
+from runner.views import job_summary, next_slots, schedule_in_words
+
+
+@job_flags
+@command("add")
+@click.argument("name")
+@json_option
+def add_command(name: str, as_json: bool, **flags: Any) -> None:
+    """Add a job, and show when it will run.
+
+    \b
+    runner add backup --schedule "0 3 * * *" --script backup.sh
+    runner add site --schedule "every 5m" --collector http_check --param url=https://example.com
+    """
+    name = name.strip()
+    with Runtime(current_home()) as runtime:
+        with editing(runtime) as draft:
+            draft.add({"name": name} | fields_from(flags))
+            draft.must_have_a_slot.add(name)
+        _report(runtime, draft.result, "Added", name, as_json)
+
+
+@job_flags
+@command("edit")
+@job_argument()
+@click.option("--unset", multiple=True, metavar="FIELD", help="Drop a field, or params.KEY.")
+@click.option("--rename", metavar="NAME", help="Rename the job; it keeps its history and state.")
+@click.option("--reset-checkpoint", is_flag=True, help="Forget the job's checkpoint.")
+@json_option
+def edit_command(
+    name: str,
+    unset: tuple[str, ...],
+    rename: str | None,
+    reset_checkpoint: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Change a job's fields. The others stay as they are."""
+    name, changes = name.strip(), fields_from(flags)
+    if not (changes or unset or rename is not None or reset_checkpoint):
+        raise click.UsageError("name something to change")
+    if "name" in changes:
+        raise click.UsageError("use --rename, which keeps the job's history")
+    with Runtime(current_home()) as runtime:
+        with editing(runtime) as draft:
+            job = draft.one(name)
+            if "schedule" in changes:
+                draft.must_have_a_slot.add(name)
+            for path in unset:
+                _unset(job, path)
+            for field, value in changes.items():
+                merges = is_mapping(field) and isinstance(job.get(field), dict)
+                job[field] = job[field] | value if merges and isinstance(value, dict) else value
+            if reset_checkpoint and (row := runtime.ledger.jobs.named(name)):
+                runtime.ledger.jobs.carry(row.id, "checkpoint", b"")
+            if rename is not None:
+                draft.rename(name, name := rename.strip())
+        _report(runtime, draft.result, "Changed", name, as_json)
+
+
+def _unset(job: dict[str, Any], path: str) -> None:
+    field, dot, key = path.partition(".")
+    holder, key = (job.get(field), key) if dot else (job, field)
+    if not (isinstance(holder, dict) and key in holder):
+        raise RunnerError(f'the job has no "{path}"{did_you_mean(path, job)}')
+    del holder[key]
+
+
+def _report(runtime: Runtime, registry: Registry, verb: str, name: str, as_json: bool) -> None:
+    entry, job, now = registry.entry(name), registry.job(name), runtime.clock.now()
+    warnings = entry.problems + advise(runtime.home, registry, entry, runtime.secrets(), now)
+    print_problems(warnings, err=True)
+    if as_json:
+        print_json(job_summary(entry, runtime.ledger, now))
+        return
+    say(f'{verb} "{name}": {schedule_in_words(job)}{"" if job.enabled else " (paused)"}')
+    for slot in islice(next_slots(job, runtime.ledger, now), 3):
+        say(f"  {wall_time(slot, job.zone)}")
+
+
+@command("remove")
+@job_argument("names", nargs=-1, required=True)
+@json_option
+def remove_command(names: tuple[str, ...], as_json: bool) -> None:
+    """Remove jobs. Their history stays until retention takes it."""
+    _change_each(names, Draft.remove, "removed", as_json)
+
+
+@command("pause")
+@job_argument("names", nargs=-1, required=True)
+@json_option
+def pause_command(names: tuple[str, ...], as_json: bool) -> None:
+    """Pause jobs. Queued runs are cancelled; a running one goes on."""
+    _change_each(names, lambda draft, name: draft.set_enabled(name, False), "paused", as_json)
+
+
+@command("resume")
+@job_argument("names", nargs=-1, required=True)
+@json_option
+def resume_command(names: tuple[str, ...], as_json: bool) -> None:
+    """Resume paused jobs, from the current minute."""
+    _change_each(names, lambda draft, name: draft.set_enabled(name, True), "resumed", as_json)
+
+
+def _change_each(
+    given: tuple[str, ...], change: Callable[[Draft, str], None], done: str, as_json: bool
+) -> None:
+    names = list(dict.fromkeys(name.strip() for name in given))
+    with Runtime(current_home()) as runtime, editing(runtime) as draft:
+        for name in names:
+            change(draft, name)
+    if as_json:
+        print_json({done: names})
+    else:
+        say("\n".join(f'{done.capitalize()} "{name}".' for name in names))

@@ -1,0 +1,56 @@
+"""`init`."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from runner.cli.options import command, current_home, json_option
+from runner.cli.output import print_json, say
+from runner.home import Home
+from runner.locate import find_home
+from runner.templates import template
+
+# File -> (template, mode)
+FILES = {
+    "registry.json": ("registry.json", 0o644),
+    "scripts/hello.sh": ("hello.sh", 0o644),
+    ".env": ("env", 0o600),
+    ".gitignore": ("gitignore", 0o644),
+}
+
+
+@command("init")
+@click.argument("folder", required=False, type=click.Path(file_okay=False))
+@json_option
+def init_command(folder: str | None, as_json: bool) -> None:
+    """Create a home, with one example job. Existing files are left alone."""
+    home = Home(find_home(folder)) if folder else current_home()
+    home.root.mkdir(parents=True, exist_ok=True)
+    home.prepare()
+    is_new = not home.registry.exists()
+    for name in ("scripts", "plugins"):
+        (home.root / name).mkdir(exist_ok=True)
+    wanted = [name for name in FILES if is_new or name != "scripts/hello.sh"]
+    created = [name for name in wanted if _create(home.root / name, *FILES[name])]
+    if as_json:
+        print_json({"home": str(home.root), "created": created})
+        return
+
+    say(f"Created a home in {home.root}" if is_new else f"{home.root} is already a home.")
+    found_unaided = find_home() == str(home.root)
+    runner = "runner" if found_unaided else f"runner --home {shlex.quote(str(home.root))}"
+    if is_new:
+        say(f"\nTry the example job, then have it ticked every minute:\n  {runner} run hello")
+        say(f"  {runner} install")
+
+
+def _create(path: Path, template_name: str, mode: int) -> bool:
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    except FileExistsError:
+        return False
+    with open(descriptor, "w", encoding="utf-8") as file:
+        file.write(template(template_name))
+    return True

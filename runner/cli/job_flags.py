@@ -1,0 +1,100 @@
+"""The flags of `add` and `edit`: one for each job field, made from the table of fields."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, get_origin
+
+import click
+import msgspec
+import orjson
+
+from runner.plugins.loading import load_plugins
+from runner.registry.fields import JOB_FIELDS, Field
+
+_SINGULAR = {"params": "param", "args": "arg", "tags": "tag", "secrets": "secret"}
+# Drop-ins belong to a home, which is not known yet: their fields are reached with --set.
+_FIELDS = {
+    field.name: field
+    for field in (*JOB_FIELDS, *load_plugins(None).job_fields.values())
+    if field.name != "name"
+}
+
+
+def job_flags(command: click.Command) -> click.Command:
+    by_hand = click.Option(
+        ["--set", "assignments"],
+        multiple=True,
+        metavar="FIELD=VALUE",
+        help="Any field. VALUE is JSON, or else text.",
+    )
+    command.params[:0] = [*map(_option, _FIELDS.values()), by_hand]
+    return command
+
+
+def fields_from(flags: dict[str, Any]) -> dict[str, Any]:
+    """The fields that were given, as they are to be written in the registry."""
+    given = {
+        name: _written(_FIELDS[name], value)
+        for name, value in flags.items()
+        if name in _FIELDS and value not in (None, ())
+    }
+    pairs = _pairs("--set", flags["assignments"])
+    return given | {name: _json_or_text(text) for name, text in pairs}
+
+
+def is_mapping(name: str) -> bool:
+    return name in _FIELDS and get_origin(_FIELDS[name].type) is dict
+
+
+def _option(field: Field) -> click.Option:
+    flag = "--" + field.name.replace("_", "-")
+    if field.type is bool:
+        pair = "--no-agent/--allow-agent" if flag == "--no-agent" else f"{flag}/--not-{flag[2:]}"
+        return click.Option([pair, field.name], default=None, help=field.help)
+    flags = [f"--{_SINGULAR[field.name]}", flag] if field.name in _SINGULAR else [flag]
+    metavar = "KEY=VALUE" if is_mapping(field.name) else "|".join(field.choices) or "VALUE"
+    return click.Option([*flags, field.name], multiple=True, metavar=metavar, help=field.help)
+
+
+def _written(field: Field, given: bool | tuple[str, ...]) -> Any:
+    if isinstance(given, bool):
+        return given
+    if is_mapping(field.name):
+        return _mapping(field, given)
+    # One --arg is one argument, whatever spaces it holds.
+    if len(given) > 1 or field.name == "args":
+        return list(given)
+    value = _json_or_text(given[0])
+    if not isinstance(value, str) and _fits(value, field.type):
+        return value
+    return given[0]
+
+
+def _mapping(field: Field, given: tuple[str, ...]) -> dict[str, Any]:
+    whole = _json_or_text(given[0])
+    if len(given) == 1 and isinstance(whole, dict):
+        return whole
+    pairs = _pairs(f"--{field.name}", given)
+    # A variable is text: 1.10 must not become 1.1.
+    return {key: text if field.name == "env" else _json_or_text(text) for key, text in pairs}
+
+
+def _pairs(flag: str, given: Iterable[str]) -> Iterable[tuple[str, str]]:
+    for text in given:
+        key, equals, value = text.partition("=")
+        if not (key.strip() and equals):
+            raise click.BadParameter(f'"{text}" is not KEY=VALUE', param_hint=flag)
+        yield key.strip(), value
+
+
+def _json_or_text(text: str) -> Any:
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text)
+    return text
+
+
+def _fits(value: Any, shape: Any) -> bool:
+    with suppress(msgspec.ValidationError):
+        msgspec.convert(value, shape)
+        return True
+    return False

@@ -1,0 +1,58 @@
+"""Printing. Users' text is shown as text: never as markup, nor as terminal control codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+import orjson
+
+_COLOURS = {
+    **dict.fromkeys(("ok", "sent", "active"), "green"),
+    **dict.fromkeys(("failed", "timeout", "interrupted", "dead", "invalid", "error"), "red"),
+    **dict.fromkeys(("missed", "pending", "warning", "paused"), "yellow"),
+    **dict.fromkeys(("running", "queued"), "cyan"),
+}
+
+
+def print_json(value: Any) -> None:
+    click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2))
+
+
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
+
+
+def say(text: str, *, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def short_time(moment: str | None) -> str:
+    """An ISO time as people read it, in the zone that it was written in."""
+    return moment[:16].replace("T", " ") if moment else ""
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    # A narrow terminal wraps the last column, and folds a cell sooner than hide a part of it.
+    columns = [Column(heading, overflow="fold") for heading in headings]
+    table = Table(*columns, box=None, pad_edge=False, show_header=any(headings))
+    for row in rows:
+        cells = (printable("" if cell is None else str(cell)) for cell in row)
+        table.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in cells))
+    console = Console(width=None if sys.stdout.isatty() else 100_000)
+    with console.capture() as capture:
+        console.print(table)
+    click.echo(re.sub(r"(?m) +$", "", capture.get()), nl=False)
+
+
+def print_facts(facts: Iterable[tuple[str, object]]) -> None:
+    print_table(("", ""), ((label, value) for label, value in facts if value not in (None, "")))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

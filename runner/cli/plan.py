@@ -1,0 +1,52 @@
+"""`plan`."""
+
+import heapq
+import math
+import time
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+import click
+
+from runner.cli.options import command, current_home, instant_of, job_argument, json_option
+from runner.cli.output import print_json, say
+from runner.errors import RunnerError
+from runner.ledger.database import Ledger
+from runner.registry.model import Job
+from runner.registry.validate import load_registry
+from runner.times import DAY, iso
+from runner.views import slots_ahead
+
+MAX_SLOTS = 1_000_000
+
+
+@command("plan")
+@job_argument(required=False)
+@click.option("--from", "since", metavar="TIME", help="The start, included. Default: now.")
+@click.option("--until", metavar="TIME", help="The end, excluded. Default: a day after the start.")
+@json_option
+def plan_command(name: str | None, since: str | None, until: str | None, as_json: bool) -> None:
+    """List the slots that will run, from the code that the tick uses."""
+    home = current_home()
+    registry = load_registry(home).require_usable()
+    jobs = [registry.job(name)] if name else registry.jobs
+    zone = jobs[0].zone if name else registry.settings.zone
+    start = math.ceil(instant_of("--from", since, zone) if since else time.time())
+    end = instant_of("--until", until, zone) if until else start + DAY
+    if end < start:
+        raise click.BadParameter("is before the start", param_hint="--until")
+
+    with Ledger(home, read_only=True) as ledger:
+
+        def slots_of(job: Job) -> Iterator[tuple[int, Job]]:
+            return ((slot, job) for slot in slots_ahead(job, ledger, start))
+
+        in_order = heapq.merge(*map(slots_of, jobs), key=lambda pair: pair[0])
+        slots = list(islice(takewhile(lambda pair: pair[0] < end, in_order), MAX_SLOTS + 1))
+    if len(slots) > MAX_SLOTS:
+        raise RunnerError(f"that is more than {MAX_SLOTS:,} slots; ask for a shorter span")
+    if as_json:
+        print_json([{"job": job.name, "slot": iso(slot, job.zone)} for slot, job in slots])
+    else:
+        lines = (f"{iso(slot, job.zone)}  {job.name}" for slot, job in slots)
+        say("\n".join(lines) or "Nothing is scheduled in that span.")

@@ -1,0 +1,106 @@
+"""`run` and `cancel`."""
+
+import shlex
+import sys
+import time
+from contextlib import suppress
+from typing import BinaryIO
+
+import click
+
+from runner.cli.options import command, current_home, instant_of, job_argument, json_option
+from runner.cli.output import print_facts, print_json, say
+from runner.cli.runs import deliveries_in_words, outcome_in_words
+from runner.home import Home
+from runner.ledger.history import entry_of
+from runner.plugins.context import Context
+from runner.registry.model import Job
+from runner.registry.validate import Registry, load_registry
+from runner.running.manual import cancel, run_now
+from runner.running.prepare import prepare_process
+from runner.runtime import Runtime
+from runner.secrets import Secrets
+from runner.times import iso
+from runner.views import job_row
+
+
+@command("run")
+@job_argument()
+@click.option("--slot", metavar="TIME", help="Run as if for this slot; it sets {date} and its kin.")
+@click.option("--dry-run", is_flag=True, help="Show what would be started, and execute nothing.")
+@click.option("--no-deliver", is_flag=True, help="Run, but send, save and remember nothing.")
+@json_option
+def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as_json: bool) -> int:
+    """Run a job now, as a tick would, and show its output."""
+    home = current_home()
+    registry = load_registry(home).require_usable()
+    job = registry.job(name)
+    instant = int(instant_of("--slot", slot, job.zone) if slot else time.time())
+    if dry_run:
+        _preview(home, registry, job, instant, as_json)
+        return 0
+
+    echo = {"stdout": _Echo(sys.stdout.buffer), "stderr": _Echo(sys.stderr.buffer)}
+    with Runtime(home) as runtime:
+        runtime.loaded_plugins = registry.plugins
+        run_id = run_now(runtime, job, instant, {} if as_json else {**echo}, no_deliver)
+        entry = entry_of(runtime.ledger, run_id)
+        assert entry
+        output = runtime.ledger.runs.logs(run_id, entry["attempt"]).get("output")
+    if as_json:
+        print_json({**entry, "output": output})
+    else:
+        for stream in echo.values():
+            stream.end_line()
+        facts = (f"run {run_id}: {outcome_in_words(entry)}", deliveries_in_words(entry))
+        say("; ".join(filter(None, facts)), err=True)
+    return 0 if entry["status"] in ("ok", "skipped") else 1
+
+
+class _Echo:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._last_byte = b"\n"
+
+    def __call__(self, data: bytes) -> None:
+        self._last_byte = data[-1:] or self._last_byte
+        with suppress(BrokenPipeError):  # A reader that leaves, like `head`, must not fail the run.
+            self._stream.write(data)
+            self._stream.flush()
+
+    def end_line(self) -> None:
+        if self._last_byte != b"\n":
+            self(b"\n")
+
+
+def _preview(home: Home, registry: Registry, job: Job, slot: int, as_json: bool) -> None:
+    secrets = Secrets(home, registry.settings.secret_names)
+    context = Context.for_preview(home, registry.settings, registry.plugins, job, slot)
+    process = prepare_process(context, secrets)
+    redact = secrets.redactor.text
+    argv = [redact(word) for word in process.argv]
+    env = {name: redact(value) for name, value in sorted(process.env.items())}
+    facts = {"job": job.name, "slot": iso(slot, job.zone), "workdir": str(process.workdir)}
+    if as_json:
+        print_json({**facts, "argv": argv, "env": env, "deliver": job.deliver})
+    else:
+        variables = "\n".join(f"{name}={value}" for name, value in env.items())
+        more = {"command": shlex.join(argv), "env": variables, "deliver": ", ".join(job.deliver)}
+        print_facts((facts | more).items())
+
+
+@command("cancel")
+@job_argument()
+@json_option
+def cancel_command(name: str, as_json: bool) -> int:
+    """Stop a job's running run, and drop its queued ones."""
+    with Runtime(current_home()) as runtime:
+        row = job_row(runtime.home, runtime.ledger, name)
+        runs = cancel(runtime, row.id) if row else []
+        entries = list(filter(None, (entry_of(runtime.ledger, run.id) for run in runs)))
+    if as_json:
+        print_json(entries)
+    else:
+        ended = [f"run {entry['id']}: {outcome_in_words(entry)}" for entry in entries]
+        say("\n".join(ended) or f'"{name}" is not running.')
+    return 0 if entries else 1

@@ -1,0 +1,151 @@
+"""`history` and `logs`."""
+
+import time
+from datetime import datetime
+from typing import Any
+
+import click
+
+from runner.cli.options import command, current_home, job_argument, json_option
+from runner.cli.output import count, print_json, print_table, say, short_time
+from runner.errors import RunnerError
+from runner.home import Home
+from runner.ledger.database import Ledger
+from runner.ledger.history import STATUSES, entry_of, history
+from runner.running.scratch import STREAMS, Scratch
+from runner.times import format_duration
+from runner.views import job_row
+
+Entry = dict[str, Any]
+SHOWN_BY_DEFAULT = 30
+
+
+@command("history")
+@job_argument(required=False)
+@click.option(
+    "--limit",
+    type=click.IntRange(0, 10**9),
+    metavar="N",
+    help=f"The newest N entries; 0 for all. Default: {SHOWN_BY_DEFAULT}, and all with --json.",
+)
+@click.option("--status", type=click.Choice(STATUSES), multiple=True, help="Only these outcomes.")
+@json_option
+def history_command(
+    name: str | None, limit: int | None, status: tuple[str, ...], as_json: bool
+) -> None:
+    """Show what became of each slot, newest first."""
+    home = current_home()
+    home.require_registry()
+    if limit is None and not as_json:
+        limit = SHOWN_BY_DEFAULT
+    with Ledger(home, read_only=True) as ledger:
+        row = job_row(home, ledger, name) if name else None
+        unseen = name and not row
+        job_id = row.id if row else None
+        entries = [] if unseen else history(ledger, job_id=job_id, statuses=status, limit=limit)
+    if as_json:
+        print_json(entries)
+    elif entries:
+        print_runs(entries)
+    else:
+        say("No runs yet." if not status else "No such runs.")
+
+
+def print_runs(entries: list[Entry]) -> None:
+    print_table(("RUN", "JOB", "SLOT", "STATUS", "TOOK", "DETAIL"), map(_row, entries))
+
+
+def _row(entry: Entry) -> tuple[object, ...]:
+    details = [
+        entry["trigger"] != "schedule" and entry["trigger"],
+        entry["slots"] > 1
+        and f"{count(entry['slots'], 'slot')} to {short_time(entry['last_slot'])}",
+        entry["attempt"] > 1 and f"attempt {entry['attempt']}",
+        entry["reason"] or (entry["silent"] and "silent"),
+        deliveries_in_words(entry),
+    ]
+    slot, detail = short_time(entry["slot"]), "; ".join(filter(None, details))
+    return entry["id"], entry["job"], slot, entry["status"], _took(entry), detail
+
+
+def _took(entry: Entry) -> str:
+    if not (entry["started_at"] and entry["finished_at"]):
+        return ""
+    start, end = (datetime.fromisoformat(entry[key]) for key in ("started_at", "finished_at"))
+    return format_duration(max(0, (end - start).total_seconds()))
+
+
+def outcome_in_words(entry: Entry) -> str:
+    return f"{entry['status']} ({entry['reason']})" if entry["reason"] else str(entry["status"])
+
+
+def deliveries_in_words(entry: Entry) -> str:
+    return "; ".join(
+        f"{each['target']} {each['status']}" + (f" ({each['error']})" if each["error"] else "")
+        for each in entry["deliveries"]
+    )
+
+
+@command("logs")
+@job_argument()
+@click.option("--run", "run_id", type=click.IntRange(1, 2**62), metavar="ID", help="An older run.")
+@click.option("--attempt", type=click.IntRange(1, 1000), metavar="N", help="An earlier attempt.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
+@json_option
+def logs_command(
+    name: str, run_id: int | None, attempt: int | None, follow: bool, as_json: bool
+) -> None:
+    """Print the stdout and stderr of a job's latest run."""
+    home = current_home()
+    home.require_registry()
+    with Ledger(home, read_only=True) as ledger:
+        entry = _chosen_run(home, ledger, name, run_id)
+        attempt = attempt or entry["attempt"]
+        if not 0 < attempt <= entry["attempt"]:
+            raise RunnerError(f"run {entry['id']} has had {count(entry['attempt'], 'attempt')}")
+        printed = dict.fromkeys(STREAMS, "")
+        while True:
+            logs, live = _read_logs(home, ledger, entry["id"], attempt)
+            if not as_json:
+                _print_additions(logs, printed, live)
+            if not (follow and live):
+                break
+            time.sleep(0.2)
+    if as_json:
+        texts = {stream: logs.get(stream, "") for stream in STREAMS}
+        print_json({"id": entry["id"], "job": entry["job"], "attempt": attempt, **texts})
+    elif not any(printed.values()):
+        say(f"Run {entry['id']} has printed nothing.", err=True)
+
+
+def _chosen_run(home: Home, ledger: Ledger, name: str, run_id: int | None) -> Entry:
+    row = job_row(home, ledger, name)
+    if run_id:
+        entry = entry_of(ledger, run_id)
+        if not (entry and row and entry["job"] == row.name):
+            raise RunnerError(f'"{name}" has no run {run_id}; see `runner history`')
+        return entry
+    if latest := row and history(ledger, job_id=row.id, started=True, limit=1):
+        return latest[0]
+    raise RunnerError(f'"{name}" has not run yet')
+
+
+def _read_logs(
+    home: Home, ledger: Ledger, run_id: int, attempt: int
+) -> tuple[dict[str, str], bool]:
+    # The folder first: the logs are in the ledger before the folder is removed.
+    so_far = Scratch(home, run_id).logs()
+    run = ledger.runs.get(run_id)
+    if (run.status, run.attempt) == ("running", attempt):
+        return so_far, True
+    return ledger.runs.logs(run_id, attempt), False
+
+
+def _print_additions(logs: dict[str, str], printed: dict[str, str], live: bool) -> None:
+    for stream in STREAMS:
+        text = logs.get(stream, "")
+        if live:  # The last character may be half written.
+            text = text.removesuffix("\N{REPLACEMENT CHARACTER}")
+        if len(text) > len(printed[stream]):
+            click.echo(text[len(printed[stream]) :], nl=False, err=stream == "stderr")
+            printed[stream] = text

@@ -1,0 +1,47 @@
+"""`tick`. A scheduler's plain call does not come this way: see `runner.__main__`."""
+
+import sys
+import time
+
+import click
+
+from runner.cli.options import command, current_home, instant_of, json_option
+from runner.cli.output import print_json, say
+from runner.cli.runs import print_runs
+from runner.errors import BrokenRegistry
+from runner.home import Home
+from runner.ledger.database import Ledger
+from runner.ledger.history import history
+from runner.registry.validate import load_registry
+from runner.tick import tick
+from runner.times import Clock, host_zone_name, zone_named
+
+
+@command("tick")
+@click.option("--wait", is_flag=True, help="Return when the work that this tick started has ended.")
+@click.option("--now", metavar="TIME", help="Rehearse: let the clock run on from TIME.")
+@click.option("--force", is_flag=True, help="Allow --now on a home that real ticks have served.")
+@json_option
+def tick_command(wait: bool, now: str | None, force: bool, as_json: bool) -> int:
+    """Start the jobs that are due. Your scheduler calls this once a minute."""
+    home = current_home()
+    report = tick(home, _clock_at(home, now) if now else Clock(), wait=wait, force=force)
+    if as_json or sys.stdout.isatty():
+        with Ledger(home, read_only=True) as ledger:
+            ids = range(min(report.entries, default=0), max(report.entries, default=-1) + 1)
+            entries = history(ledger, ids=ids)
+        if as_json:
+            print_json({"runs": entries, "invalid": report.invalid, "errors": report.errors})
+        elif entries:
+            print_runs(entries)
+        else:
+            say("Nothing is due.")
+    return report.complain()
+
+
+def _clock_at(home: Home, text: str) -> Clock:
+    try:
+        zone = load_registry(home).settings.zone
+    except BrokenRegistry:  # The tick goes on with the last good copy, and reports the damage.
+        zone = zone_named(host_zone_name())
+    return Clock(instant_of("--now", text, zone) - time.time())

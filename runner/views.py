@@ -1,0 +1,63 @@
+"""Jobs as users see them: the registry's word and the ledger's, joined."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from runner.home import Home
+from runner.ledger.database import Ledger
+from runner.ledger.history import history
+from runner.ledger.jobs import JobRow
+from runner.registry.model import Job
+from runner.registry.validate import Entry, load_registry
+from runner.schedules.due import upcoming
+from runner.schedules.forms import Reboot
+from runner.times import MINUTE, iso, start_of_minute
+
+
+def job_row(home: Home, ledger: Ledger, name: str) -> JobRow | None:
+    """A removed job keeps its row. None is a job that no tick has seen; a typo is an error."""
+    row = ledger.jobs.named(name.strip())
+    if not row:
+        load_registry(home).entry(name)
+    return row
+
+
+def slots_ahead(job: Job, ledger: Ledger, start: float) -> Iterator[int]:
+    row = ledger.jobs.named(job.name)
+    return upcoming(job, int(start), row.runs_started if row else 0)
+
+
+def next_slots(job: Job, ledger: Ledger, now: float) -> Iterator[int]:
+    """From the first slot that has yet to start, which jitter may have put in the past."""
+    return slots_ahead(job, ledger, start_of_minute(now) + MINUTE - job.start_offset)
+
+
+def schedule_in_words(job: Job) -> str:
+    return job.schedule.in_words(job.zone) if job.schedule else "only by hand"
+
+
+def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:
+    """An element of `list --json`."""
+    job, row = entry.job, ledger.jobs.named(entry.name or "")
+    next_slot = next(next_slots(job, ledger, now), None) if job else None
+    if not job:
+        state = "invalid"
+    elif not job.enabled:
+        state = "paused"
+    else:
+        state = "done" if next_slot is None and job.schedule not in (None, Reboot()) else "active"
+    last_runs = history(ledger, job_id=row.id, started=True, limit=1) if row else []
+    return {
+        "name": entry.name,
+        "state": state,
+        "description": job.description if job else None,
+        "tags": job.tags if job else (),
+        "schedule": entry.written.get("schedule") if isinstance(entry.written, dict) else None,
+        "schedule_in_words": schedule_in_words(job) if job else None,
+        "timezone": job.timezone if job else None,
+        "executor": job.executor if job else None,
+        "deliver": job.deliver if job else (),
+        "next_run": iso(next_slot, job.zone) if job and next_slot is not None else None,
+        "last_run": next(iter(last_runs), None),
+        "problems": [str(problem) for problem in entry.problems],
+    }
