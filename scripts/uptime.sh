@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "$(uname -n) is up at $RUNNER_SLOT"

@@ -1,0 +1,67 @@
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from runner.schedules.forms import parse_schedule
+from runner.times import iso, parse_instant
+
+ZONE = ZoneInfo("Europe/Berlin")
+MONDAY = int(parse_instant("2030-01-07T00:00", ZONE))
+
+
+def first_slots(written, count=2):
+    slots = parse_schedule(written, ZONE).slots_from(MONDAY, ZONE)
+    return [iso(slot, ZONE)[5:16] for slot in islice(slots, count)]
+
+
+@pytest.mark.parametrize(
+    ("written", "slots"),
+    [
+        ("0 9-9 * * *", ["01-07T09:00", "01-08T09:00"]),
+        ("1-1/5 9 * * *", ["01-07T09:01", "01-08T09:01"]),
+        ("  0   9 * *\tSAT-SUN ", ["01-12T09:00", "01-13T09:00"]),
+        ("0 9 * * 7", ["01-13T09:00", "01-20T09:00"]),
+        ("0 9 15 * FRI", ["01-11T09:00", "01-15T09:00"]),
+        ("0 9 */2 * FRI", ["01-11T09:00", "01-25T09:00"]),
+        ("0 9 L * *", ["01-31T09:00", "02-28T09:00"]),
+        ("@Weekly", ["01-13T00:00", "01-20T00:00"]),
+        ("Every 30 minutes", ["01-07T00:00", "01-07T00:30"]),
+        ("2030-02-01T09:00:00Z", ["02-01T10:00"]),
+        ("2030-02-01 09:00", ["02-01T09:00"]),
+    ],
+)
+def test_what_a_schedule_means(written, slots):
+    assert first_slots(written) == slots
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        ("99 * * * *", "minute"),
+        ("0 0 31 2 *", "31"),
+        ("0 0 9 * * *", "seconds"),
+        ("*/90 * * * *", "every 90"),
+        ("every 30s", "minute"),
+        ("2030-02-30T09:00", "2030-02-30"),
+        ("@dayly", "@daily"),
+        ("0 22-2 * * *", "22-2"),
+    ],
+)
+def test_a_mistake_names_its_cause(written, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_schedule(written, ZONE)
+
+
+@pytest.mark.parametrize(
+    ("written", "slots"),
+    [
+        ({"kind": "cron", "expr": "0 9 * * *", "display": "x"}, ["09:00"]),
+        ({"kind": "interval", "minutes": 420, "anchor": "2030-01-07T01:10Z"}, ["01:10", "08:10"]),
+        ({"kind": "once", "run_at": "2030-01-07T05:00:00+01:00"}, ["04:00"]),
+    ],
+)
+def test_the_object_forms(home, written, slots):
+    home.add_job("a", schedule=written, command="true")
+    planned = home.json("plan", "--from", "2030-01-07T00:00Z", "--until", "2030-01-07T12:00Z")
+    assert [each["slot"][11:16] for each in planned] == slots

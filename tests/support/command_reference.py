@@ -1,0 +1,40 @@
+"""Prints docs/commands.md, from the commands' own help."""
+
+import click
+
+from runner.cli import SECTIONS, cli
+
+INTRODUCTION = """\
+# Commands
+
+`make docs` writes this page from the commands' own help. Every command takes `--home DIR`, and
+those that report take `--json`. Exit 0 is success, 1 a failure or a finding, 2 wrong usage.
+"""
+
+
+def reference():
+    root = click.Context(cli, info_name="runner", terminal_width=100)
+    parts = [INTRODUCTION]
+    for title, names in SECTIONS.items():
+        parts.append(f"## {title}\n")
+        parts += [_describe(cli.get_command(root, name), root) for name in names]
+    return "\n".join(parts)
+
+
+def _describe(command, root):
+    ctx = click.Context(command, root, command.name)
+    usage = " ".join([ctx.command_path, *command.collect_usage_pieces(ctx)[1:]])
+    shared = ("home", "as_json", "help")
+    options = [each for each in command.get_params(ctx) if each.name not in shared]
+    records = [each.get_help_record(ctx) for each in options if isinstance(each, click.Option)]
+    if command.name == "edit":
+        of_add = {each.name for each in cli.get_command(root, "add").params}
+        records = [each.get_help_record(ctx) for each in options if each.name not in of_add]
+        records.insert(0, ("--schedule, …", "All the flags of `add`."))
+    text = click.utils.make_default_short_help(command.help, 200)
+    flags = "".join(f"- `{flag}`: {help}\n" for flag, help in records)
+    return f"### `{usage}`\n\n{text}\n" + (f"\n{flags}" if flags else "")
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
