@@ -20,7 +20,7 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 
 docs: $(VENV)/.test
-	$(BIN)/python tests/support/command_reference.py > docs/commands.md
+	$(BIN)/python -P tests/support/command_reference.py > docs/commands.md
 
 clean:
 	rm -rf $(VENV) dist .mypy_cache .pytest_cache .ruff_cache
