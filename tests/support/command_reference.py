@@ -24,14 +24,14 @@ def reference():
 def _describe(command, root):
     ctx = click.Context(command, root, command.name)
     usage = " ".join([ctx.command_path, *command.collect_usage_pieces(ctx)[1:]])
-    shared = ("home", "as_json", "help")
-    options = [each for each in command.get_params(ctx) if each.name not in shared]
+    shared = ("home", "as_json")
+    options = [each for each in command.params if each.name not in shared]
     records = [each.get_help_record(ctx) for each in options if isinstance(each, click.Option)]
     if command.name == "edit":
         of_add = {each.name for each in cli.get_command(root, "add").params}
         records = [each.get_help_record(ctx) for each in options if each.name not in of_add]
         records.insert(0, ("--schedule, …", "All the flags of `add`."))
-    text = click.utils.make_default_short_help(command.help, 200)
+    text = command.get_short_help_str(200)
     flags = "".join(f"- `{flag}`: {help}\n" for flag, help in records)
     return f"### `{usage}`\n\n{text}\n" + (f"\n{flags}" if flags else "")
 
