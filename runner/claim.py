@@ -8,7 +8,7 @@ from runner.ledger.runs import Run
 from runner.registry.model import Job
 from runner.running.groups import boot_id
 from runner.schedules.due import RUN, Stretch, Verdict, decide
-from runner.times import HOUR, format_duration, start_of_minute
+from runner.times import HOUR, MINUTE, format_duration, start_of_minute
 
 # As in Debian's cron, a smaller step back is waited out, and a larger one is a correction.
 CLOCK_CORRECTION = 3 * HOUR
@@ -16,9 +16,9 @@ CLOCK_CORRECTION = 3 * HOUR
 _USED_UP = Verdict("skipped", "max_runs", "the job has reached max_runs")
 
 
-def claim_due(ledger: Ledger, now: float) -> list[int]:
+def claim_due(ledger: Ledger, now: float, after_rehearsal: bool) -> list[int]:
     """Returns the ids of the new entries."""
-    _follow_clock(ledger, now)
+    _follow_clock(ledger, now, MINUTE if after_rehearsal else CLOCK_CORRECTION)
     entered = [run for row in ledger.jobs.due(now) for run in _claim_job(ledger, row, now)]
     for row in ledger.jobs.awaiting_boot(boot_id()):
         row.boot, slot = boot_id(), start_of_minute(now)
@@ -33,28 +33,33 @@ def _claim_job(ledger: Ledger, row: JobRow, now: float) -> list[int | None]:
     if not job.schedule or (job.max_runs and row.runs_started >= job.max_runs):
         next_slot = None
     elif row.due_at == UNSEEN:
-        next_slot = next(job.schedule.slots_from(start_of_minute(now), job.zone), None)
+        start = start_of_minute(min(row.starts_at or now, now))
+        next_slot = next(job.schedule.slots_from(start, job.zone), None)
 
     stretches: list[Stretch] = []
     if next_slot is not None and next_slot + job.start_offset <= now:
         stretches, next_slot = decide(job, next_slot, now)
-        stretches = _admit(job, row, stretches, ledger.runs.live(row.id), now)
+        stretches = _admit(ledger, job, row, stretches, now)
     ledger.jobs.advance(row.id, next_slot, job.start_offset)
     return [ledger.runs.enter(row.id, "schedule", stretch, now) for stretch in stretches]
 
 
 def _admit(
-    job: Job, row: JobRow, stretches: list[Stretch], live: list[Run], now: float
+    ledger: Ledger, job: Job, row: JobRow, stretches: list[Stretch], now: float
 ) -> list[Stretch]:
     """Applies `overlap` and `max_runs` to the slots that would otherwise run."""
+    live = ledger.runs.live(row.id)
     to_run = [stretch.first for stretch in stretches if stretch.verdict is RUN]
     refused: dict[int, Verdict] = {}
     if job.max_runs:
         promised = sum(run.trigger == "schedule" and not run.attempt for run in live)
         left = max(0, job.max_runs - row.runs_started - promised)
         refused = dict.fromkeys(to_run[left:], _USED_UP)
-    # Several slots at once are a `catch_up: all` backlog, which waits its turn instead.
-    if len(to_run) == 1 and (verdict := _overlap(job, live, now)):
+    # A `catch_up: all` backlog, and what comes while it drains, waits its turn instead.
+    in_backlog = len(to_run) > 1 or (
+        job.catch_up == "all" and ledger.runs.has_backlog(row.id, job.start_offset + MINUTE)
+    )
+    if to_run and not in_backlog and (verdict := _overlap(job, live, now)):
         refused[to_run[0]] = verdict
     return [each._replace(verdict=refused.get(each.first, each.verdict)) for each in stretches]
 
@@ -69,9 +74,9 @@ def _overlap(job: Job, live: list[Run], now: float) -> Verdict | None:
     )
 
 
-def _follow_clock(ledger: Ledger, now: float) -> None:
+def _follow_clock(ledger: Ledger, now: float, correction: float) -> None:
     latest = ledger.get("latest_tick", now)
-    if latest - now < CLOCK_CORRECTION:
+    if latest - now < correction:
         ledger.put("latest_tick", max(latest, now))
         return
     minute = start_of_minute(now)

@@ -21,12 +21,30 @@ class JobError(RunnerError):
         self.code = code
 
 
-class DeliveryError(RunnerError):
-    """Fails one attempt to send. It is tried again later unless it is `permanent`."""
+class MissingSecret(JobError):
+    def __init__(self, name: str, mistakes_in_env: list[str]) -> None:
+        remedy = next(iter(mistakes_in_env), "add it to .env")
+        super().__init__(f"{name} is not set; {remedy}", "missing_secret")
 
-    def __init__(self, message: str, *, permanent: bool = False) -> None:
+
+class DeliveryError(RunnerError):
+    """Fails one attempt to send. It is tried again later unless it is `permanent`.
+
+    `unconfirmed` means that the message may well have arrived, so it is resent only a few times.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        permanent: bool = False,
+        retry_after: float | None = None,
+        unconfirmed: bool = False,
+    ) -> None:
         super().__init__(message)
         self.permanent = permanent
+        self.retry_after = retry_after
+        self.unconfirmed = unconfirmed
 
 
 EXPECTED = (RunnerError, OSError, sqlite3.DatabaseError)

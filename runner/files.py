@@ -1,5 +1,6 @@
 """Replacing a file so that a reader, or a crash, finds either the old one or the new one."""
 
+import errno
 import os
 import stat
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 def write_atomically(path: Path, content: bytes) -> None:
     """Keeps the file's owner and mode, and writes through a symbolic link."""
     path = Path(os.path.realpath(path))
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "is not a regular file", str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:

@@ -2,9 +2,11 @@
 
 import os
 import pwd
+from contextlib import suppress
 from pathlib import Path
 
 from runner.errors import RunnerError
+from runner.times import host_zone_name
 
 
 class Home:
@@ -19,6 +21,7 @@ class Home:
         self.locks = self.var / "locks"
         self.scratch = self.var / "runs"
         self.ticks = self.var / "ticks"
+        self.host_zone = self.var / "zone"  # As ticks see it: a shell may have another $TZ.
         self.worker_log = self.var / "worker.log"
 
     def resolve(self, path: str) -> Path:
@@ -27,6 +30,11 @@ class Home:
             # Not $HOME, which may differ between cron and a shell.
             return Path(account().pw_dir + path[1:])
         return self.root / path
+
+    def host_zone_name(self) -> str:
+        with suppress(OSError):
+            return self.host_zone.read_text() or host_zone_name()
+        return host_zone_name()
 
     def require_registry(self) -> None:
         if not self.registry.exists():

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 
 from runner.files import write_atomically
+from runner.home import Home
 from runner.idle import TICK_RECORD_BYTES
 from runner.ledger.database import Ledger
 from runner.running.scratch import Scratch
@@ -17,7 +18,7 @@ _DELETE_OLDEST = f"""
     DELETE FROM runs WHERE id IN (
         SELECT old.id FROM runs AS old INDEXED BY runs_finished CROSS JOIN jobs ON jobs.id = old.job
         WHERE old.finished_at < :finished_before
-            AND NOT EXISTS (SELECT 1 FROM messages WHERE run = old.id AND status != 'sent')
+            AND NOT EXISTS (SELECT 1 FROM messages WHERE run = old.id AND content IS NOT NULL)
             AND (jobs.removed_at < :expiry OR old.id IS NOT jobs.last_output AND old.id < (
                 SELECT id FROM runs WHERE job = old.job
                 ORDER BY id DESC LIMIT 1 OFFSET {NEWEST_RUNS_KEPT - 1}))
@@ -27,7 +28,7 @@ _DELETE_OLDEST = f"""
 def is_due(runtime: Runtime, now: float) -> bool:
     """True about once an hour. Needs a transaction, and this tick not yet recorded."""
     ledger = runtime.ledger
-    if not runtime.clock.simulated and now - (last_tick(runtime) or now) > DAY:
+    if not runtime.clock.simulated and now - (last_tick(runtime.home) or now) > DAY:
         # The clock may be wrong, and would make all history look old.
         ledger.put("prune_after", now + DAY)
     if now < ledger.get("prune_after", 0):
@@ -36,8 +37,8 @@ def is_due(runtime: Runtime, now: float) -> bool:
     return True
 
 
-def last_tick(runtime: Runtime) -> int | None:
-    with suppress(OSError, ValueError), open(runtime.home.ticks, "rb") as file:
+def last_tick(home: Home) -> int | None:
+    with suppress(OSError, ValueError), open(home.ticks, "rb") as file:
         file.seek(-TICK_RECORD_BYTES, os.SEEK_END)
         return int(file.read())
     return None
@@ -59,6 +60,10 @@ def prune(runtime: Runtime) -> None:
     with ledger.transaction():
         ledger.db.execute(
             "DELETE FROM jobs WHERE removed_at < ? AND id NOT IN (SELECT job FROM runs)", (expiry,)
+        )
+        ledger.db.execute(
+            "DELETE FROM messages WHERE run IS NULL AND content IS NULL AND queued_at < ?",
+            (expiry,),
         )
         _trim_files(runtime, limits.max_age)
     ledger.db.executescript("PRAGMA incremental_vacuum")

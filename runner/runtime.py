@@ -1,8 +1,8 @@
 """A process's hold on a home: its ledger, its clock and its plugins."""
 
+from collections.abc import Callable
+from threading import Thread
 from typing import TYPE_CHECKING, Self
-
-import msgspec
 
 from runner.home import Home
 from runner.ledger.database import Ledger
@@ -23,6 +23,7 @@ class Runtime:
         self.home = home
         self.clock = clock or Clock()
         self.loaded_plugins: Catalog | None = None
+        self.threads: list[Thread] = []
         self.stop_signal: int | None = None
 
     def __enter__(self) -> Self:
@@ -37,7 +38,7 @@ class Runtime:
     @property
     def settings(self) -> Settings:
         """As last validated, and read anew each time: a worker may outlive many edits."""
-        return msgspec.json.decode(self.ledger.get("settings", b"{}"), type=Settings)
+        return self.ledger.settings()
 
     @property
     def plugins(self) -> "Catalog":
@@ -47,5 +48,12 @@ class Runtime:
             self.loaded_plugins = load_plugins(self.home, self.settings.disabled_plugins)
         return self.loaded_plugins
 
+    def in_background(self, work: Callable[[], object]) -> Thread:
+        """For what no job should wait for. A worker waits for it before it ends."""
+        thread = Thread(target=work)
+        self.threads = [*filter(Thread.is_alive, self.threads), thread]
+        thread.start()
+        return thread
+
     def secrets(self) -> Secrets:
-        return Secrets(self.home, self.settings.secret_names)
+        return Secrets(self.home, self.settings)

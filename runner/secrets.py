@@ -4,62 +4,100 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
-from runner.errors import RunnerError
+from runner.errors import MissingSecret, explain
 from runner.home import Home
+from runner.registry.model import Settings
 
 MASK = b"[redacted]"
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_NAME = re.compile(
     r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|WEBHOOK|COOKIE|KEY(_|S?$)"
     r"|(^|_)(PASS|PAT|DSN)(_|$)|_PWD$|(^|_)AUTH$",
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]{8,})@")
+_URL = re.compile(r"://\S+")
+_CREDENTIAL = re.compile(r"(?<=:)[^/\s:@]+(?=@)|[\w-]{20,}", re.ASCII)
+_WORDS = re.compile(r"[a-z_-]+")
+
+
+def credentials_in(text: str) -> list[str]:
+    """The passwords and token-like stretches of the URLs in a text."""
+    found = (each for url in _URL.findall(text) for each in _CREDENTIAL.finditer(url))
+    return [
+        each[0]
+        for each in found
+        if each.string.startswith("@", each.end()) or not _WORDS.fullmatch(each[0])
+    ]
+
+
+def hide_credentials(text: str) -> str:
+    """For showing a target whose URL was typed into the registry instead of `.env`."""
+    return _URL.sub(lambda url: Redactor(credentials_in(url[0])).text(url[0]), text)
 
 
 class Secrets:
-    """`.env` over the process environment. `named` are redacted whatever they look like."""
+    """`.env` over the process environment."""
 
-    def __init__(self, home: Home, named: Iterable[str] = ()) -> None:
-        self.from_file = _read_env_file(home)
-        self.values = {**os.environ, **self.from_file}
-        self._named = frozenset(named)
+    def __init__(
+        self, home: Home, settings: Settings, environ: Mapping[str, str] = os.environ
+    ) -> None:
+        # A mistake in the file must not stop the jobs that need nothing from it.
+        self.from_file, self.mistakes = _read_env_file(home)
+        self.values = {**environ, **self.from_file}
+        self._settings = settings
 
     def get(self, name: str) -> str | None:
         return self.values.get(name) or None
+
+    def require(self, name: str) -> str:
+        if value := self.get(name):
+            return value
+        raise MissingSecret(name, self.mistakes)
+
+    def fill(self, text: str) -> str:
+        """Replaces each `${NAME}`."""
+        return VARIABLE.sub(lambda name: self.require(name[1]).strip(), text)
 
     @cached_property
     def redactor(self) -> "Redactor":
         hidden = [
             value
             for name, value in self.values.items()
-            if name in self._named or (len(value) >= 8 and _SECRET_NAME.search(name))
+            if name in self._settings.secret_names
+            or (len(value) >= 8 and _SECRET_NAME.search(name))
         ]
+        # An error may quote only a URL's path. A short password would mask innocent words.
+        urls = [*hidden, *(self.values.get(name, "") for name in self._settings.target_variables)]
+        hidden += [each for each in credentials_in("\n".join(urls)) if len(each) >= 8]
         return Redactor(hidden + _URL_PASSWORD.findall("\n".join(self.from_file.values())))
 
 
-def _read_env_file(home: Home) -> dict[str, str]:
+def _read_env_file(home: Home) -> tuple[dict[str, str], list[str]]:
     try:
         text = home.env_file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
-        return {}
+        return {}, []
     except UnicodeDecodeError:
-        raise RunnerError(f"{home.env_file} is not UTF-8; save it as UTF-8") from None
+        return {}, [".env is not UTF-8; save it as UTF-8"]
+    except OSError as error:
+        return {}, [explain(error)]
 
     from dotenv.parser import parse_stream
 
-    values = {}
+    values, mistakes = {}, []
     for entry in parse_stream(io.StringIO(text)):
         if entry.error or "\0" in entry.original.string:
             source = entry.original.string
             line = entry.original.line + source[: -len(source.lstrip())].count("\n")
-            raise RunnerError(f"{home.env_file}, line {line}: expected NAME=value")
-        if entry.key and entry.value is not None:
+            mistakes.append(f".env, line {line}: expected NAME=value")
+        elif entry.key and entry.value is not None:
             values[entry.key] = entry.value
-    return values
+    return values, mistakes
 
 
 class Redactor:
@@ -68,7 +106,7 @@ class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
         forms: set[bytes] = set()
         for secret in filter(str.strip, secrets):
-            raw = os.fsencode(secret.strip())
+            raw = secret.strip().encode(errors="surrogateescape")
             forms.add(raw)
             spellings = (quote(raw, safe=""), quote_plus(raw), json.dumps(secret.strip())[1:-1])
             forms.update(spelling.encode() for spelling in spellings)

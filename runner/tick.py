@@ -4,7 +4,9 @@ import os
 
 import msgspec
 
-from runner import idle, retention
+from runner import heartbeat, idle, retention
+from runner.alerts import events
+from runner.alerts.digest import queue_alerts
 from runner.claim import claim_due
 from runner.errors import BrokenRegistry, RunnerError, complain, exit_code_of
 from runner.home import Home
@@ -36,20 +38,27 @@ def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -
     _require_writable(home)
     with runtime:
         ledger = runtime.ledger
-        rehearsal_on_real_home = clock.simulated and ledger.get("served_for_real")
+        # The path, so that a copy of a served home is free to rehearse on.
+        rehearsal_on_real_home = clock.simulated and ledger.get("served_for_real") == str(home.root)
         if rehearsal_on_real_home and not force:
             raise RunnerError(
                 "real ticks have served this home, and --now would move its jobs' positions "
                 "and run them for real; use a copy of the home, or add --force"
             )
         recover(runtime)
+        _read_registry(runtime, report)
         with ledger.transaction():
-            _read_registry(runtime, report)
             now = clock.now()
-            report.entries = claim_due(ledger, now)
-            ledger.put("served_for_real", rehearsal_on_real_home or not clock.simulated)
+            after_rehearsal = ledger.get("rehearsed") and not clock.simulated
+            report.entries = claim_due(ledger, now, after_rehearsal)
+            events.slots_claimed(runtime, report.entries)
+            heartbeat.order(runtime, healthy=not report.errors)
+            ledger.put("rehearsed", clock.simulated)
+            if not clock.simulated:
+                ledger.put("served_for_real", str(home.root))
             must_prune = not rehearsal_on_real_home and retention.is_due(runtime, now)
             idle.record_tick(str(home.root), now)
+        queue_alerts(runtime)
         needed = workers_needed(runtime)
         if needed:
             import runner.running.worker  # noqa: F401
@@ -71,15 +80,19 @@ def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -
 def _read_registry(runtime: Runtime, report: TickReport) -> None:
     ledger = runtime.ledger
     try:
-        registry = refresh(runtime)
+        registry = refresh(runtime, by_tick=True)
     except BrokenRegistry as error:
         fallback = "going on with the last good copy" if ledger.get("settings") else "nothing runs"
         report.errors.append(f"{error} ({fallback})")
+        with ledger.transaction():
+            ledger.put("fingerprint", None)
+            events.registry_broken(runtime, str(error))
         return
     if registry:
         invalid = [f"invalid job: {problem}" for problem in errors_in(registry.problems)]
         if ledger.get("invalid_jobs", "") != "\n".join(invalid):
-            ledger.put("invalid_jobs", "\n".join(invalid))
+            with ledger.transaction():
+                ledger.put("invalid_jobs", "\n".join(invalid))
             report.invalid = invalid
 
 

@@ -1,16 +1,17 @@
-"""Jobs as users see them: the registry's word and the ledger's, joined."""
+"""Jobs and messages as users see them: the registry's word and the ledger's, joined."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from runner.home import Home
 from runner.ledger.database import Ledger
-from runner.ledger.history import history
+from runner.ledger.history import history, shown_delivery
 from runner.ledger.jobs import JobRow
 from runner.registry.model import Job
 from runner.registry.validate import Entry, load_registry
 from runner.schedules.due import upcoming
 from runner.schedules.forms import Reboot
+from runner.secrets import hide_credentials
 from runner.times import MINUTE, iso, start_of_minute
 
 
@@ -29,7 +30,10 @@ def slots_ahead(job: Job, ledger: Ledger, start: float) -> Iterator[int]:
 
 def next_slots(job: Job, ledger: Ledger, now: float) -> Iterator[int]:
     """From the first slot that has yet to start, which jitter may have put in the past."""
-    return slots_ahead(job, ledger, start_of_minute(now) + MINUTE - job.start_offset)
+    row, next_minute = ledger.jobs.named(job.name), start_of_minute(now) + MINUTE
+    claimed_until = row.next_slot if row and row.next_slot else next_minute
+    start = max(next_minute - job.start_offset, min(claimed_until, next_minute))
+    return slots_ahead(job, ledger, start)
 
 
 def schedule_in_words(job: Job) -> str:
@@ -56,8 +60,20 @@ def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:
         "schedule_in_words": schedule_in_words(job) if job else None,
         "timezone": job.timezone if job else None,
         "executor": job.executor if job else None,
-        "deliver": job.deliver if job else (),
+        "deliver": list(map(hide_credentials, job.deliver)) if job else [],
         "next_run": iso(next_slot, job.zone) if job and next_slot is not None else None,
         "last_run": next(iter(last_runs), None),
         "problems": [str(problem) for problem in entry.problems],
     }
+
+
+def undelivered(ledger: Ledger) -> list[dict[str, Any]]:
+    """The elements of `outbox --json`."""
+    zone, messages = ledger.settings().zone, []
+    for row in ledger.messages.undelivered():
+        message = shown_delivery(row) | {"parts": row["parts"] or 1}
+        not_before = message.pop("not_before")
+        message["queued_at"] = iso(row["queued_at"], zone)
+        message["next_attempt"] = iso(not_before, zone) if not_before else None
+        messages.append(message)
+    return messages

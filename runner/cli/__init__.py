@@ -16,6 +16,7 @@ SECTIONS = {
         "init": "init",
         "install": "install",
         "uninstall": "install",
+        "doctor": "doctor",
         "plugins": "plugins",
         "new": "plugins",
         "completion": "completion",
@@ -29,8 +30,15 @@ SECTIONS = {
         "validate": "validate",
         "schema": "validate",
     },
-    "Run": {"tick": "tick", "run": "run", "cancel": "run"},
-    "Look": {"list": "jobs", "show": "jobs", "plan": "plan", "history": "runs", "logs": "runs"},
+    "Run": {"tick": "tick", "run": "run", "cancel": "run", "send": "outbox"},
+    "Look": {
+        "list": "jobs",
+        "show": "jobs",
+        "plan": "plan",
+        "history": "runs",
+        "logs": "runs",
+        "outbox": "outbox",
+    },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

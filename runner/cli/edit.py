@@ -55,6 +55,7 @@ def edit_command(
 ) -> None:
     """Change a job's fields. The others stay as they are."""
     name, changes = name.strip(), fields_from(flags)
+    new_name = name if rename is None else rename.strip()
     if not (changes or unset or rename is not None or reset_checkpoint):
         raise click.UsageError("name something to change")
     if "name" in changes:
@@ -69,11 +70,10 @@ def edit_command(
             for field, value in changes.items():
                 merges = is_mapping(field) and isinstance(job.get(field), dict)
                 job[field] = job[field] | value if merges and isinstance(value, dict) else value
-            if reset_checkpoint and (row := runtime.ledger.jobs.named(name)):
-                runtime.ledger.jobs.carry(row.id, "checkpoint", b"")
-            if rename is not None:
-                draft.rename(name, name := rename.strip())
-        _report(runtime, draft.result, "Changed", name, as_json)
+            if reset_checkpoint:
+                draft.checkpoints_to_reset.append(name)
+            draft.rename(name, new_name)
+        _report(runtime, draft.result, "Changed", new_name, as_json)
 
 
 def _unset(job: dict[str, Any], path: str) -> None:

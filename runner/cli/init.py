@@ -44,6 +44,7 @@ def init_command(folder: str | None, as_json: bool) -> None:
     if is_new:
         say(f"\nTry the example job, then have it ticked every minute:\n  {runner} run hello")
         say(f"  {runner} install")
+        say('\nFailures reach nobody until "settings" in registry.json has an "alert" target.')
 
 
 def _create(path: Path, template_name: str, mode: int) -> bool:

@@ -52,7 +52,7 @@ def show_command(name: str, as_json: bool) -> None:
     registry = load_registry(home).require_usable()
     entry, redact = (
         registry.entry(name),
-        Secrets(home, registry.settings.secret_names).redactor.text,
+        Secrets(home, registry.settings).redactor.text,
     )
     with Ledger(home, read_only=True) as ledger:
         shown, row = job_summary(entry, ledger, now), ledger.jobs.named(name.strip())

@@ -4,6 +4,8 @@ import shlex
 import sys
 import time
 from contextlib import suppress
+from queue import Queue
+from threading import Thread
 from typing import BinaryIO
 
 import click
@@ -22,6 +24,8 @@ from runner.runtime import Runtime
 from runner.secrets import Secrets
 from runner.times import iso
 from runner.views import job_row
+
+_MAX_WAITING_CHUNKS = 512
 
 
 @command("run")
@@ -51,30 +55,47 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
         print_json({**entry, "output": output})
     else:
         for stream in echo.values():
-            stream.end_line()
+            stream.close()
         facts = (f"run {run_id}: {outcome_in_words(entry)}", deliveries_in_words(entry))
         say("; ".join(filter(None, facts)), err=True)
     return 0 if entry["status"] in ("ok", "skipped") else 1
 
 
 class _Echo:
+    """Writes from a thread, since a reader that stalls, like `less`, must not stall the timeout."""
+
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+        self._descriptor = stream.fileno()
         self._last_byte = b"\n"
+        self._waiting: Queue[bytes | None] = Queue()
+        self._has_skipped = False
+        self._writer = Thread(target=self._write, daemon=True)
+        self._writer.start()
 
     def __call__(self, data: bytes) -> None:
-        self._last_byte = data[-1:] or self._last_byte
-        with suppress(BrokenPipeError):  # A reader that leaves, like `head`, must not fail the run.
-            self._stream.write(data)
-            self._stream.flush()
+        if data and self._waiting.qsize() < _MAX_WAITING_CHUNKS:
+            self._last_byte = data[-1:]
+            self._waiting.put(data)
+        elif data:
+            self._has_skipped = True
 
-    def end_line(self) -> None:
-        if self._last_byte != b"\n":
-            self(b"\n")
+    def close(self) -> None:
+        if self._has_skipped:
+            self._waiting.put(b"\n[more came than could be shown; see `runner logs`]\n")
+        elif self._last_byte != b"\n":
+            self._waiting.put(b"\n")
+        self._waiting.put(None)
+        self._writer.join()
+
+    def _write(self) -> None:
+        with suppress(BrokenPipeError), open(self._descriptor, "wb", closefd=False) as stream:
+            for data in iter(self._waiting.get, None):
+                stream.write(data)
+                stream.flush()
 
 
 def _preview(home: Home, registry: Registry, job: Job, slot: int, as_json: bool) -> None:
-    secrets = Secrets(home, registry.settings.secret_names)
+    secrets = Secrets(home, registry.settings)
     context = Context.for_preview(home, registry.settings, registry.plugins, job, slot)
     process = prepare_process(context, secrets)
     redact = secrets.redactor.text

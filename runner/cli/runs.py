@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from os.path import commonprefix
 from typing import Any
 
 import click
@@ -146,6 +147,14 @@ def _print_additions(logs: dict[str, str], printed: dict[str, str], live: bool) 
         text = logs.get(stream, "")
         if live:  # The last character may be half written.
             text = text.removesuffix("\N{REPLACEMENT CHARACTER}")
-        if len(text) > len(printed[stream]):
-            click.echo(text[len(printed[stream]) :], nl=False, err=stream == "stderr")
+        if text and text != printed[stream]:
+            click.echo(_addition(printed[stream], text), nl=False, err=stream == "stderr")
             printed[stream] = text
+
+
+def _addition(before: str, now: str) -> str:
+    """Past the cap a log's middle is cut, so its old end has moved, or is gone."""
+    if now.startswith(before):
+        return now[len(before) :]
+    _, found, rest = now.rpartition(before[-2000:])
+    return rest if found else now[len(commonprefix([before, now])) :]  # noqa: RUF071 (of text)

@@ -10,7 +10,7 @@ from runner.cli.output import count, print_json, say
 from runner.errors import BrokenRegistry
 from runner.home import Home
 from runner.plugins.loading import load_plugins
-from runner.registry.advice import advise
+from runner.registry.advice import advise, advise_on_settings
 from runner.registry.model import Problem, errors_in
 from runner.registry.schema import registry_schema
 from runner.registry.validate import load_registry
@@ -38,8 +38,8 @@ def _examine(home: Home) -> tuple[int, list[Problem]]:
         registry = load_registry(home)
     except BrokenRegistry as error:
         return 0, [Problem(None, str(error))]
-    secrets, now = Secrets(home, registry.settings.secret_names), time.time()
-    problems = list(registry.file_problems)
+    secrets, now = Secrets(home, registry.settings), time.time()
+    problems = registry.file_problems + advise_on_settings(registry, secrets)
     for entry in registry.entries:
         problems += entry.problems + advise(home, registry, entry, secrets, now)
     return len(registry.entries), problems

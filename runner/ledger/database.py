@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
+import msgspec
+
 from runner import idle
 from runner.errors import RunnerError
 from runner.home import Home
@@ -14,6 +16,7 @@ from runner.ledger.jobs import Jobs
 from runner.ledger.messages import Messages
 from runner.ledger.runs import Runs
 from runner.ledger.schema import MIGRATIONS
+from runner.registry.model import Settings
 
 BUSY_SECONDS = 60
 
@@ -64,6 +67,16 @@ class Ledger:
 
     def put(self, key: str, value: object) -> None:
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def settings(self) -> Settings:
+        return msgspec.json.decode(self.get("settings", b"{}"), type=Settings)
+
+    def memory(self, owner: str) -> dict[str, Any]:
+        return msgspec.json.decode(self.get(f"memory of {owner}", b"{}"), type=dict)
+
+    def remember(self, owner: str, memory: dict[str, Any]) -> None:
+        if memory != self.memory(owner):
+            self.put(f"memory of {owner}", msgspec.json.encode(memory))
 
     def _version(self) -> int:
         version: int = self.db.execute("PRAGMA user_version").fetchone()[0]

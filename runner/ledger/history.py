@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from runner.ledger.database import Ledger
+from runner.secrets import hide_credentials
 from runner.times import iso, zone_named
 
 STATUSES = (
@@ -70,5 +71,9 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> dict[str, Any]:
         "finished_at": time("finished_at"),
         "exit_code": row["exit_code"],
         "usage": None,
-        "deliveries": [dict(delivery) for delivery in deliveries],
+        "deliveries": list(map(shown_delivery, deliveries)),
     }
+
+
+def shown_delivery(row: sqlite3.Row) -> dict[str, Any]:
+    return dict(row) | {"target": hide_credentials(row["target"])}

@@ -6,7 +6,7 @@ import msgspec
 
 from runner.registry.model import Job
 
-UNSEEN = 0  # As `due_at`: the next tick starts the job at its own minute.
+UNSEEN = 0  # As `due_at`: the next tick starts the job, at `starts_at` or its own minute.
 
 _decode = msgspec.json.Decoder(Job).decode
 
@@ -23,6 +23,7 @@ class JobRow(msgspec.Struct):
     runs_started: int = 0
     last_output: int | None = None
     removed_at: float | None = None
+    starts_at: float | None = None
 
     def job(self) -> Job:
         assert self.spec
@@ -63,23 +64,34 @@ class Jobs:
     def save(self, row: JobRow) -> None:
         self._db.execute(
             """UPDATE jobs SET state = :state, spec = :spec, timezone = :timezone, boot = :boot,
-                   next_slot = :next_slot, due_at = :due_at, removed_at = :removed_at
+                   next_slot = :next_slot, due_at = :due_at, removed_at = :removed_at,
+                   starts_at = :starts_at
                WHERE id = :id""",
             msgspec.structs.asdict(row),
         )
 
     def advance(self, job_id: int, next_slot: int | None, start_offset: int) -> None:
-        query = "UPDATE jobs SET next_slot = :slot, due_at = :slot + :offset WHERE id = :id"
+        query = """UPDATE jobs SET next_slot = :slot, due_at = :slot + :offset, starts_at = NULL
+                   WHERE id = :id"""
         self._db.execute(query, {"slot": next_slot, "offset": start_offset, "id": job_id})
 
     def restart_all(self) -> None:
-        self._db.execute("UPDATE jobs SET next_slot = NULL, due_at = ?", (UNSEEN,))
+        self._db.execute(
+            "UPDATE jobs SET next_slot = NULL, starts_at = NULL, due_at = ?", (UNSEEN,)
+        )
 
     def rename(self, old: str, new: str) -> None:
         # A removed job may still hold the name; it keeps its history under another.
         retire = "UPDATE jobs SET name = name || ' (removed ' || id || ')' WHERE name = ?"
         self._db.execute(retire, (new,))
         self._db.execute("UPDATE jobs SET name = ? WHERE name = ?", (new, old))
+
+    def start_afresh(self, name: str) -> None:
+        """A new job under a removed one's name shares its history and nothing else."""
+        if row := self.named(name):
+            self._db.execute("DELETE FROM carried WHERE job = ?", (row.id,))
+            query = "UPDATE jobs SET runs_started = 0, last_output = NULL WHERE id = ?"
+            self._db.execute(query, (row.id,))
 
     def note_output(self, job_id: int, run_id: int) -> None:
         self._db.execute("UPDATE jobs SET last_output = ? WHERE id = ?", (run_id, job_id))

@@ -1,6 +1,9 @@
-"""The `messages` table: the outbox. Each target's messages leave in the order that they came."""
+"""The outbox's tables. Each target's messages leave in the order that they came."""
 
+import os
 import sqlite3
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
@@ -14,13 +17,22 @@ class Content(msgspec.Struct, omit_defaults=True):
     job: str
     slot: int
     timezone: str
+    kind: str = "output"
+    format: str = "text"
+    mentions: tuple[str, ...] = ()
 
 
 class Pending(msgspec.Struct):
     id: int
+    key: str
+    run: int | None
     target: str
-    attempts: int
+    queued_at: float
     content: Content
+    parts: list[Any] | None
+    parts_sent: int
+    failures: int  # Of the current part, as is `unconfirmed`.
+    unconfirmed: int
 
 
 _HEADS = """SELECT target, not_before FROM messages WHERE id IN (
@@ -31,16 +43,25 @@ class Messages:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def queue(self, run_id: int, target: str, content: Content, now: float) -> None:
-        # `local` means the ledger, so it has arrived.
-        state = (
-            ("sent", 1, None) if target == LOCAL else ("pending", 0, msgspec.json.encode(content))
-        )
-        self._db.execute(
-            """INSERT INTO messages (run, target, queued_at, status, attempts, content)
-               VALUES (?, ?, ?, ?, ?, ?)""",
-            (run_id, target, now, *state),
-        )
+    def queue(
+        self,
+        run_id: int | None,
+        target: str,
+        content: Content,
+        now: float,
+        files: Mapping[str, bytes] | None = None,
+    ) -> int:
+        is_local = target == LOCAL  # That means the ledger, so it has arrived.
+        state = ("sent", 1, None) if is_local else ("pending", 0, msgspec.json.encode(content))
+        [message_id] = self._db.execute(
+            """INSERT INTO messages (key, run, target, queued_at, status, attempts, content)
+               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            (os.urandom(8).hex(), run_id, target, now, *state),
+        ).fetchone()
+        if files and not is_local:
+            rows = [(message_id, *file) for file in files.items()]
+            self._db.executemany("INSERT INTO attachments VALUES (?, ?, ?)", rows)
+        return int(message_id)
 
     def due_targets(self, now: float) -> list[str]:
         return [target for target, not_before in self._db.execute(_HEADS) if not_before <= now]
@@ -50,29 +71,81 @@ class Messages:
 
     def next_for(self, target: str, now: float) -> Pending | None:
         row = self._db.execute(
-            """SELECT id, attempts, content, not_before FROM messages
-               WHERE status = 'pending' AND target = ? ORDER BY id LIMIT 1""",
+            "SELECT * FROM messages WHERE status = 'pending' AND target = ? ORDER BY id LIMIT 1",
             (target,),
         ).fetchone()
         if not row or row["not_before"] > now:
             return None
-        content = msgspec.json.decode(row["content"], type=Content)
-        return Pending(row["id"], target, row["attempts"], content)
+        decoded = {key: msgspec.json.decode(row[key] or b"null") for key in ("content", "parts")}
+        return msgspec.convert(dict(row) | decoded, Pending)
 
-    def mark_sent(self, message_id: int) -> None:
-        self._db.execute(
-            """UPDATE messages SET status = 'sent', attempts = attempts + 1, error = NULL,
-                   content = NULL
-               WHERE id = ?""",
-            (message_id,),
-        )
+    def files(self, message_id: int) -> list[tuple[str, bytes]]:
+        query = "SELECT name, data FROM attachments WHERE message = ? ORDER BY rowid"
+        return self._db.execute(query, (message_id,)).fetchall()
 
-    def mark_failed(self, message_id: int, error: str, retry_at: float | None) -> None:
-        self._db.execute(
-            """UPDATE messages SET status = ?, attempts = attempts + 1, error = ?, not_before = ?
-               WHERE id = ?""",
-            ("dead" if retry_at is None else "pending", error, retry_at or 0, message_id),
-        )
+    def keep_parts(self, message: Pending, parts: list[Any]) -> None:
+        self._update(message, "parts = ?", msgspec.json.encode(parts))
+
+    def mark_part_sent(self, message: Pending) -> None:
+        self._update(message, "parts_sent = parts_sent + 1, failures = 0, unconfirmed = 0")
+
+    def mark_sent(self, message: Pending) -> None:
+        if self._update(message, "status = 'sent', attempts = attempts + 1, error = NULL"):
+            self._forget_content(message.id)
+
+    def mark_failed(
+        self, message: Pending, error: str, retry_at: float | None, unconfirmed: bool
+    ) -> None:
+        changes = """status = ?, error = ?, not_before = ?, attempts = attempts + 1,
+                     failures = failures + 1, unconfirmed = unconfirmed + ?, held = false"""
+        status = "dead" if retry_at is None else "pending"
+        self._update(message, changes, status, error, retry_at or 0, unconfirmed)
+
+    def hold(self, message: Pending, error: str, until: float) -> None:
+        """Sending was not attempted, for want of something in the home: a token or a plugin."""
+        self._update(message, "error = ?, not_before = ?, held = true", error, until)
+
+    def release_held(self) -> None:
+        self._db.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending' AND held")
 
     def stop_waiting(self) -> None:
         self._db.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending'")
+
+    def undelivered(self) -> list[sqlite3.Row]:
+        return self._db.execute(
+            """SELECT id, run, target, status, attempts, error, queued_at, not_before, parts_sent,
+                      json_array_length(CAST(parts AS TEXT)) AS parts,
+                      json_extract(CAST(content AS TEXT), '$.job') AS job,
+                      substr(json_extract(CAST(content AS TEXT), '$.text'), 1, 200) AS preview
+               FROM messages WHERE content IS NOT NULL ORDER BY id"""
+        ).fetchall()
+
+    def state(self, message_id: int) -> sqlite3.Row:
+        query = "SELECT id, target, status, attempts, error FROM messages WHERE id = ?"
+        return self._db.execute(query, (message_id,)).fetchone()  # type: ignore[no-any-return]
+
+    def retry(self, message_id: int, target: str) -> None:
+        """For its own target it resumes at the part that failed; for another it starts over."""
+        self._db.execute(
+            """UPDATE messages SET status = 'pending', not_before = 0,
+                   failures = 0, unconfirmed = 0,
+                   parts = iif(target = :target AND parts_sent, parts, NULL),
+                   parts_sent = iif(target = :target, parts_sent, 0), target = :target
+               WHERE id = :id""",
+            {"id": message_id, "target": target},
+        )
+
+    def drop(self, message_id: int) -> None:
+        query = "UPDATE messages SET status = 'dead', error = 'dropped by hand' WHERE id = ?"
+        self._db.execute(query, (message_id,))
+        self._forget_content(message_id)
+
+    def _update(self, message: Pending, changes: str, *values: object) -> bool:
+        """Changes nothing if the message was dropped or redirected while it was being sent."""
+        query = f"UPDATE messages SET {changes} WHERE id = ? AND target = ? AND status = 'pending'"
+        return bool(self._db.execute(query, (*values, message.id, message.target)).rowcount)
+
+    def _forget_content(self, message_id: int) -> None:
+        query = "UPDATE messages SET content = NULL, parts = NULL WHERE id = ?"
+        self._db.execute(query, (message_id,))
+        self._db.execute("DELETE FROM attachments WHERE message = ?", (message_id,))

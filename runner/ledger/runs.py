@@ -52,6 +52,11 @@ class Runs:
         clauses = "INDEXED BY runs_live WHERE job = ? AND status IN ('queued', 'running')"
         return list(self._select(f"{clauses} ORDER BY id", job_id))
 
+    def has_backlog(self, job_id: int, lateness: float) -> bool:
+        """Whether a live run was at least this late when it was claimed."""
+        clauses = "INDEXED BY runs_live WHERE job = ? AND status IN ('queued', 'running')"
+        return any(self._select(f"{clauses} AND claimed_at - slot >= ?", job_id, lateness))
+
     def ready(self, now: float, limit: int) -> list[Run]:
         """Queued runs that nothing holds back but a lack of room, oldest first."""
         clauses = """

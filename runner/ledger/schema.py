@@ -19,7 +19,8 @@ MIGRATIONS = [
         boot TEXT,                  -- of an @reboot job: the last boot that it was served for
         runs_started INTEGER NOT NULL DEFAULT 0,
         last_output INTEGER,        -- the newest run with real output
-        removed_at REAL
+        removed_at REAL,
+        starts_at REAL              -- of a job that no tick has seen: when it was edited
     );
     CREATE INDEX jobs_due ON jobs (due_at) WHERE state = 'active';
     CREATE INDEX jobs_reboot ON jobs (boot) WHERE boot IS NOT NULL;
@@ -67,16 +68,42 @@ MIGRATIONS = [
 
     CREATE TABLE messages (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT NOT NULL,          -- lets a service recognise a second copy
         run INTEGER REFERENCES runs ON DELETE CASCADE,
         target TEXT NOT NULL,
         status TEXT NOT NULL,       -- pending, sent or dead
         attempts INTEGER NOT NULL DEFAULT 0,
         error TEXT,
         not_before REAL NOT NULL DEFAULT 0,
+        held INTEGER NOT NULL DEFAULT 0,        -- waits for a token or a plugin
         queued_at REAL NOT NULL,
-        content BLOB                -- dropped once sent
+        parts_sent INTEGER NOT NULL DEFAULT 0,
+        failures INTEGER NOT NULL DEFAULT 0,    -- of the current part
+        unconfirmed INTEGER NOT NULL DEFAULT 0, -- of the current part
+        content BLOB,               -- NULL once sent or dropped
+        parts BLOB
     );
     CREATE INDEX messages_of_run ON messages (run);
     CREATE INDEX messages_pending ON messages (target, id) WHERE status = 'pending';
+    CREATE INDEX messages_undelivered ON messages (id) WHERE content IS NOT NULL;
+
+    CREATE TABLE attachments (
+        message INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+        name TEXT NOT NULL,
+        data BLOB NOT NULL
+    );
+    CREATE INDEX attachments_of_message ON attachments (message);
+
+    CREATE TABLE incidents (key TEXT PRIMARY KEY, state BLOB NOT NULL);
+
+    -- Alerts that wait a moment for others, to be sent as one message.
+    CREATE TABLE notices (
+        id INTEGER PRIMARY KEY,
+        target TEXT NOT NULL,
+        kind TEXT NOT NULL,         -- alert, reminder or recovery
+        line TEXT NOT NULL,
+        detail TEXT NOT NULL,
+        raised_at REAL NOT NULL
+    );
     """,
 ]

@@ -3,19 +3,12 @@
 import threading
 import zlib
 from collections.abc import Callable, Collection
-from datetime import datetime
 from typing import Self
 
-from runner.errors import DeliveryError, explain
-from runner.ledger.messages import Pending
 from runner.locks import try_lock
-from runner.plugins.extensions import Message
-from runner.registry.targets import split_target
+from runner.outbox.sender import Sender
 from runner.runtime import Runtime
-from runner.times import DAY, HOUR, MINUTE, zone_named
-
-_FIRST_WAIT, _LONGEST_WAIT = 30, HOUR
-_MAX_ATTEMPTS = 3 * DAY // _LONGEST_WAIT
+from runner.times import MINUTE
 
 
 class Couriers:
@@ -72,37 +65,6 @@ class Couriers:
             return False
 
     def _send_all(self, runtime: Runtime, target: str) -> None:
-        ledger = runtime.ledger
-        while not self._runtime.stop_signal and (
-            pending := ledger.messages.next_for(target, runtime.clock.now())
-        ):
-            try:
-                _send(runtime, pending)
-            except (Exception, SystemExit) as error:
-                permanent = isinstance(error, DeliveryError) and error.permanent
-                wait = min(_FIRST_WAIT * 2**pending.attempts, _LONGEST_WAIT)
-                dead = permanent or pending.attempts + 1 >= _MAX_ATTEMPTS
-                cause = runtime.secrets().redactor.text(explain(error))
-                with ledger.transaction():
-                    retry_at = None if dead else runtime.clock.now() + wait
-                    ledger.messages.mark_failed(pending.id, cause, retry_at)
-            else:
-                with ledger.transaction():
-                    ledger.messages.mark_sent(pending.id)
-
-
-def _send(runtime: Runtime, pending: Pending) -> None:
-    (kind, address), content, plugins = (
-        split_target(pending.target),
-        pending.content,
-        runtime.plugins,
-    )
-    if kind not in plugins.deliveries:
-        raise DeliveryError(plugins.unknown("target", kind, plugins.deliveries))
-    slot = datetime.fromtimestamp(content.slot, zone_named(content.timezone))
-    home = runtime.home.root
-    plugins.deliveries[kind](
-        Message(
-            id=pending.id, address=address, text=content.text, job=content.job, slot=slot, home=home
-        )
-    )
+        sender = Sender(runtime, target)
+        while not self._runtime.stop_signal and sender.send_next_part():
+            pass

@@ -19,6 +19,7 @@ class Plugin(msgspec.Struct):
     name: str
     source: str
     provides: list[tuple[str, str]] = []  # Kind and name.
+    module: str | None = None
     error: str | None = None
     disabled: bool = False
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from runner.home import Home
 from runner.placeholders import expand, expand_path
@@ -57,8 +58,19 @@ class Context:
         """Expands the placeholders in a path. A relative one starts at the home."""
         return self._home.resolve(expand_path(path, self.job.name, self.slot))
 
-    def python(self, function: Callable[["Context"], object]) -> Command:
-        """The Command that calls a top-level function of a plugin in a process of its own."""
+    def python(self, function: Callable[["Context"], object], *using: str) -> Command:
+        """The Command that calls a top-level function of a plugin in a process of its own.
+
+        That process loads the function's plugin, and those that provide the names in `using`.
+        """
+        needed = {
+            plugin.name
+            for plugin in self.plugins.plugins
+            if plugin.module == function.__module__
+            or any(name in using for _, name in plugin.provides)
+        }
+        unneeded = tuple({plugin.name for plugin in self.plugins.plugins} - needed)
+        settings = replace(self.settings, disabled_plugins=unneeded)
+        request = msgspec.json.encode(replace(self._assignment, settings=settings)).decode()
         argv = [sys.executable, "-P", "-m", "runner.running.child"]
-        request = msgspec.json.encode(self._assignment).decode()
         return Command([*argv, function.__module__, function.__qualname__], stdin=request)

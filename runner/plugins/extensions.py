@@ -2,21 +2,22 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from datetime import datetime
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
 
 from runner.errors import JobError, did_you_mean
 from runner.home import Home
-from runner.placeholders import expand_path
+from runner.plugins.transport import Message, Target, Transport
 from runner.registry.fields import in_json_terms
-from runner.registry.model import Problem
+from runner.registry.model import Job, Problem, Settings
+from runner.secrets import Secrets, hide_credentials
 
 if TYPE_CHECKING:
     from runner.plugins.context import Context
+
+Sends = TypeVar("Sends", bound=Callable[[Message], None] | type[Transport])
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -27,19 +28,33 @@ class Command(msgspec.Struct, frozen=True):
     stdin: str = ""
 
 
-class Message(msgspec.Struct, frozen=True, kw_only=True):
-    """One text for one target. `address` is what follows `name:` in the target."""
+class Finding(msgspec.Struct):
+    """A line of `doctor`."""
 
-    id: int
-    address: str
-    text: str
-    job: str
-    slot: datetime
-    home: Path
+    check: str
+    status: Literal["ok", "note", "warning", "error"]
+    message: str
 
-    def path(self, path: str) -> Path:
-        """Expands the placeholders in a path. A relative one starts at the home."""
-        return Home(self.home).resolve(expand_path(path, self.job, self.slot))
+
+class RunEvent:
+    """What an observer is told. `run` is the run's entry, as in `history --json`."""
+
+    def __init__(self, job: Job, run: dict[str, Any], home: Home, settings: Settings) -> None:
+        self.job = job
+        self.run = run
+        self._home = home
+        self._settings = settings
+
+    def target(self, address: str = "") -> Target:
+        """The way to `.env` and to HTTP."""
+        return Target(address, self._settings, self._secrets)
+
+    def redact(self, text: str) -> str:
+        return hide_credentials(self._secrets.redactor.text(text))
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets(self._home, self._settings)
 
 
 class Function:
@@ -85,6 +100,10 @@ class TakesParams(Function):
                 mistakes[name] = f"is not a parameter of {self.name}{hint}"
                 continue
             wanted = Any if parameter.annotation is parameter.empty else parameter.annotation
+            if (
+                wanted in (str, str | None) and type(value) is int
+            ):  # As from `--param contains=200`.
+                value = str(value)
             try:
                 arguments[name] = msgspec.convert(value, wanted, strict=False, dec_hook=_construct)
             except msgspec.ValidationError as error:
@@ -112,7 +131,7 @@ class Executor(TakesParams):
 
 
 class Delivery(Function):
-    check: Callable[[str], object] | None = None
+    transport: type[Transport]
 
 
 def collector(name: str) -> Callable[[Callable[..., Any]], Collector]:
@@ -137,16 +156,30 @@ def executor(
 
 
 def delivery(
-    name: str, *, check: Callable[[str], object] | None = None
-) -> Callable[[Callable[[Message], None]], Delivery]:
-    """Registers `function(message)` for targets `name:address`. It raises if it could not send.
+    name: str, *, check: Callable[[str], object] | None = None, reaches_people: bool = False
+) -> Callable[[Sends], Sends]:
+    """Registers a Transport class, or `function(message)`, for targets `name:address`.
 
-    `check` gets the address when the registry is validated, and raises ValueError for a bad one.
+    The keywords are for a function, and mean what they do on a Transport.
     """
 
-    def register(function: Callable[[Message], None]) -> Delivery:
-        made = Delivery(name.lower(), function)
-        made.check = check
+    def register(sender: Any) -> Any:
+        made = Delivery(name.lower(), sender)
+        if isinstance(sender, type):
+            made.transport = sender
+            sender.registered_as = made  # type: ignore[attr-defined]
+            return sender  # It stays a class, to build on.
+
+        class OneFunction(Transport):
+            def send(self, message: Message, part: None) -> None:
+                sender(message)
+
+            @staticmethod
+            def check(address: str) -> object:
+                return check and check(address)
+
+        OneFunction.reaches_people = reaches_people
+        made.transport = OneFunction
         return made
 
     return register

@@ -7,6 +7,8 @@ import pluggy
 
 if TYPE_CHECKING:
     from runner.plugins.catalog import Catalog, Extension
+    from runner.plugins.extensions import Finding, RunEvent
+    from runner.plugins.transport import Target
     from runner.registry.model import Job, Problem
 
 PROJECT = "tickrunner"
@@ -26,4 +28,20 @@ def runner_register() -> Iterable["Extension"]:
 @hookspec
 def runner_check_job(job: "Job", plugins: "Catalog") -> Iterable["Problem"]:
     """Report mistakes in a job. Called only when the registry or a plugin has changed."""
+    raise NotImplementedError
+
+
+@hookspec
+def runner_run_started(event: "RunEvent") -> None:
+    """Observe a run's first attempt, from a thread that no job waits for."""
+
+
+@hookspec
+def runner_run_finished(event: "RunEvent") -> None:
+    """Observe a run's last attempt, likewise. Not called if its worker died."""
+
+
+@hookspec
+def runner_diagnose(target: "Target") -> Iterable["Finding"]:
+    """Add lines to `doctor`. `target` has no address; it is the way to `.env` and to HTTP."""
     raise NotImplementedError

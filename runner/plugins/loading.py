@@ -1,16 +1,20 @@
 """Finding and importing plugins. One that fails is recorded, and costs only its own jobs."""
 
 import importlib.util
+import signal
 import sys
 from collections.abc import Callable, Collection, Iterator
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
+from threading import current_thread, main_thread
 
 from runner.errors import explain
 from runner.home import Home
 from runner.plugins.catalog import Catalog, Extension, Plugin
 from runner.plugins.hookspecs import PROJECT
+
+MAX_IMPORT_SECONDS = 10
 
 
 def load_plugins(home: Home | None, disabled: Collection[str] = ()) -> Catalog:
@@ -42,6 +46,8 @@ def _drop_ins(home: Home) -> Iterator[tuple[Plugin, Callable[[], object]]]:
 
 
 def _import_file(path: Path) -> object:
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # For `import _helpers`. Last, so that it hides nothing.
     # The prefix keeps a drop-in named `json.py` from hiding the real module.
     spec = importlib.util.spec_from_file_location(f"runner_drop_in_{path.stem}", path)
     assert spec
@@ -51,14 +57,40 @@ def _import_file(path: Path) -> object:
     return module
 
 
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """An import that never returns would stop every tick."""
+
+    def give_up(*_: object) -> None:
+        raise SystemExit(f"importing it took over {MAX_IMPORT_SECONDS}s")
+
+    if current_thread() is not main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGALRM, give_up)
+    timer = signal.setitimer(signal.ITIMER_REAL, MAX_IMPORT_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
+
+
+def _extension(value: object) -> object:
+    return vars(value).get("registered_as") if isinstance(value, type) else value
+
+
 def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> None:
     manager, key = catalog.manager, f"{plugin.name} ({plugin.source})"
     try:
-        with redirect_stdout(sys.stderr):  # A stray print must not spoil `--json`.
+        with redirect_stdout(sys.stderr), _time_limit():  # A print must not spoil `--json`.
             module = load()
+        plugin.module = getattr(module, "__name__", None)
         manager.register(module, key)
         manager.check_pending()  # Refuses a misspelt hook.
-        offered = [value for value in vars(module).values() if isinstance(value, Extension)]
+        offered = [
+            each for each in map(_extension, vars(module).values()) if isinstance(each, Extension)
+        ]
         for hook in manager.hook.runner_register.get_hookimpls():
             if hook.plugin is module:
                 offered += hook.function()  # type: ignore[arg-type]

@@ -1,15 +1,18 @@
 """Warnings that depend on the machine and the moment. A tick does not look for these."""
 
+from collections.abc import Iterable, Iterator
+
 from msgspec.structs import replace
 
-from runner.errors import RunnerError
+from runner.errors import MissingSecret, RunnerError, explain
 from runner.home import Home
 from runner.plugins.context import Context
-from runner.registry.model import Problem
+from runner.registry.model import LOCAL, Problem
+from runner.registry.targets import open_transport
 from runner.registry.validate import Entry, Registry
 from runner.running.prepare import prepare_process
 from runner.schedules.due import why_no_slots
-from runner.secrets import Secrets
+from runner.secrets import Secrets, hide_credentials
 from runner.times import start_of_minute
 
 
@@ -19,12 +22,40 @@ def advise(
     job, found = entry.job, []
     if not (job and job.enabled):
         return []
-    minute = start_of_minute(now)
     if cause := why_no_slots(job, now):
         found.append(Problem("schedule", f"will not run again: {cause}"))
+    if job.template and "{output}" not in job.template:
+        found.append(Problem("template", "has no {output}, so the job's output is not sent"))
     try:
+        minute = start_of_minute(now)
         context = Context.for_preview(home, registry.settings, registry.plugins, job, minute)
         prepare_process(context, secrets)
     except RunnerError as error:
         found.append(Problem(None, f"would fail to start: {error}"))
+    found += _unsendable("deliver", job.deliver, registry, secrets)
+    own_alert = [each for each in job.alert if each not in (*job.deliver, *registry.settings.alert)]
+    found += _unsendable("alert", own_alert, registry, secrets)
     return [replace(each, severity="warning", place=entry.place, job=job.name) for each in found]
+
+
+def advise_on_settings(registry: Registry, secrets: Secrets) -> list[Problem]:
+    found = list(_unsendable("alert", registry.settings.alert, registry, secrets))
+    try:
+        secrets.fill(registry.settings.heartbeat_url or "")
+    except MissingSecret as error:
+        found.append(Problem("heartbeat_url", str(error)))
+    in_env = [Problem(None, mistake, "warning") for mistake in secrets.mistakes]
+    return in_env + [replace(each, severity="warning", place="settings") for each in found]
+
+
+def _unsendable(
+    field: str, targets: Iterable[str], registry: Registry, secrets: Secrets
+) -> Iterator[Problem]:
+    for target in targets:
+        try:
+            if target != LOCAL:
+                open_transport(target, registry.plugins, registry.settings, secrets)
+        except Exception as error:
+            yield Problem(
+                field, f"messages to {hide_credentials(target)} will wait: {explain(error)}"
+            )

@@ -1,17 +1,20 @@
-"""Changing `registry.json`. The ledger's write lock is held from the read to the replacement."""
+"""Changing `registry.json`. One lock is held from the read to the replacement."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from runner.errors import RunnerError
 from runner.files import write_atomically
+from runner.locks import try_lock
 from runner.registry.document import dump_document, parse_document, read_document
 from runner.registry.model import errors_in
 from runner.registry.validate import Registry, no_such_job, validate
 from runner.runtime import Runtime
 from runner.schedules.due import why_no_slots
 from runner.sync import adopt
+
+_LONGEST_WAIT = 120
 
 
 class Draft:
@@ -23,12 +26,15 @@ class Draft:
         self.document = document
         self.must_be_valid: set[str] = set()
         self.must_have_a_slot: set[str] = set()
+        self.added: list[str] = []
+        self.checkpoints_to_reset: list[str] = []
         self.renames: list[tuple[str, str]] = []
 
     def add(self, job: dict[str, Any]) -> None:
         self._require_free(job["name"])
         self.document["jobs"].append(job)
         self.must_be_valid.add(job["name"])
+        self.added.append(job["name"])
 
     def one(self, name: str) -> dict[str, Any]:
         """The job as written, to be changed in place."""
@@ -76,7 +82,11 @@ def _name_of(job: Any) -> str | None:
 def editing(runtime: Runtime) -> Iterator[Draft]:
     """Saves the draft unless that would leave a job that it changed invalid."""
     home = runtime.home
-    with runtime.ledger.transaction():
+    lock = try_lock(home, "registry", _LONGEST_WAIT)
+    if not lock:
+        raise RunnerError("another edit of the registry has not ended; nothing was changed")
+    with ExitStack() as held:
+        held.callback(lock.release)
         draft = Draft(read_document(home.registry))
         yield draft
         content = dump_document(draft.document)
@@ -95,8 +105,18 @@ def editing(runtime: Runtime) -> Iterator[Draft]:
         ]
         if errors:
             raise RunnerError("\n  ".join(["nothing was changed:", *errors]))
-        for old, new in draft.renames:
-            runtime.ledger.jobs.rename(old, new)
-        adopt(runtime, registry)
-        write_atomically(home.registry, content)
+        with runtime.ledger.transaction():
+            _carry_out(runtime, draft)
+            adopt(runtime, registry, runtime.clock.now())
+            write_atomically(home.registry, content)
         draft.result = registry
+
+
+def _carry_out(runtime: Runtime, draft: Draft) -> None:
+    jobs = runtime.ledger.jobs
+    for row in filter(None, map(jobs.named, draft.checkpoints_to_reset)):
+        jobs.carry(row.id, "checkpoint", b"")
+    for old, new in draft.renames:
+        jobs.rename(old, new)
+    for name in draft.added:
+        jobs.start_afresh(name)

@@ -8,9 +8,10 @@ import msgspec
 from msgspec import UNSET, Meta
 
 from runner.errors import did_you_mean
+from runner.http import check_url
 from runner.registry.model import LOCAL, Retention
 from runner.schedules.forms import WrittenSchedule
-from runner.times import FOREVER, parse_duration, zone_named
+from runner.times import FOREVER, HOUR, MINUTE, parse_duration, zone_named
 
 MAX_NAME_LENGTH = 128
 
@@ -148,6 +149,23 @@ def _path(value: Words) -> str:
     return trimmed(value if isinstance(value, str) else ":".join(value))
 
 
+def _send_timeout(value: Duration) -> float:
+    if 0 < (seconds := parse_duration(value)) <= HOUR:
+        return seconds
+    raise ValueError("must be above 0, and an hour at most")
+
+
+def _send_gap(value: Duration) -> float:
+    if (seconds := parse_duration(value)) <= MINUTE:
+        return seconds
+    raise ValueError("must be a minute at most")
+
+
+def _ids(value: "_Ids") -> tuple[str, ...]:
+    return words(list(map(str, value)) if isinstance(value, list) else str(value))
+
+
+_Ids = str | int | list[str | int]
 _Count = Annotated[int, Meta(ge=1, le=10**9)]
 
 JOB_FIELDS = (
@@ -176,6 +194,10 @@ JOB_FIELDS = (
     JobField("silence", str, "How markers silence output.", choices=("strict", "loose", "never")),
     JobField("save_to", str, "A file to replace with each real output.", trimmed),
     JobField("deliver", Words, "Where output goes.", lambda value: words(value) or (LOCAL,)),
+    JobField("format", str, "How chats are to read the output.", choices=("text", "markdown")),
+    JobField("template", str, "Wraps the message; {output} is the job's output.", exact_text),
+    JobField("mentions", _Ids, "The users and roles that the output may ping.", _ids),
+    JobField("alert", Words, "Where failures go; false for nowhere.", words, cleared=()),
 )
 
 SETTINGS = (
@@ -184,4 +206,8 @@ SETTINGS = (
     Setting("max_parallel", _Count, "How many jobs may run at once."),
     Setting("retention", WrittenRetention, "How much history to keep.", _retention),
     Setting("disabled_plugins", Words, "Plugins that are not loaded.", words),
+    Setting("alert", Words, "Where failures go, unless a job says otherwise.", words),
+    Setting("heartbeat_url", str, "Fetched every five minutes while ticks work.", check_url),
+    Setting("send_timeout", Duration, "How long a service may take to answer.", _send_timeout),
+    Setting("send_gap", Duration, "The pause between messages to a chat.", _send_gap),
 )

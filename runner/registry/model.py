@@ -42,6 +42,11 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     silence: Literal["strict", "loose", "never"] = "strict"
     save_to: str | None = None
     deliver: tuple[str, ...] = (LOCAL,)
+    format: Literal["text", "markdown"] | None = None
+    template: str | None = None
+    mentions: tuple[str, ...] = ()
+    alert: tuple[str, ...] = ()
+    alert_is_borrowed: bool = False  # No alert target was named, so these are the job's chats.
 
     fields: dict[str, Any] = {}  # The values of fields that plugins declare.
 
@@ -73,8 +78,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_parallel: int = 8
     retention: Retention = Retention()
     disabled_plugins: tuple[str, ...] = ()
+    alert: tuple[str, ...] = ()
+    heartbeat_url: str | None = None
+    send_timeout: float = 20
+    send_gap: float | None = None
     channels: dict[str, tuple[str, ...]] = {}
     secret_names: tuple[str, ...] = ()  # Every job's `secrets`: one job may print another's.
+    target_variables: tuple[str, ...] = ()  # The `${NAME}`s, whose URLs may hold tokens.
     fields: dict[str, Any] = {}
 
     @property

@@ -15,9 +15,10 @@ from runner.plugins.loading import load_plugins
 from runner.registry.document import read_document
 from runner.registry.fields import JOB_FIELDS, SETTINGS, Field, Words, words
 from runner.registry.model import Job, Problem, Settings, errors_in
-from runner.registry.targets import resolve_targets
+from runner.registry.targets import chat_targets, resolve_targets
 from runner.schedules.forms import parse_schedule
-from runner.times import host_zone_name, zone_named
+from runner.secrets import VARIABLE
+from runner.times import zone_named
 
 VERSION = 1
 TOP_LEVEL_KEYS = ("$schema", "version", "meta", "settings", "channels", "defaults", "jobs")
@@ -35,6 +36,11 @@ class Entry(msgspec.Struct):
     name: str | None
     job: Job | None
     problems: list[Problem]
+    alert: tuple[str, ...] | None = None  # Known even of most invalid jobs.
+
+    @property
+    def is_paused(self) -> bool:
+        return isinstance(self.written, dict) and self.written.get("enabled") is False
 
 
 class Registry(msgspec.Struct):
@@ -95,8 +101,11 @@ def validate(document: dict[str, Any], home: Home) -> Registry:
     entries = [reader.read(f"jobs[{at}]", written) for at, written in enumerate(document["jobs"])]
     _invalidate_duplicates(entries)
     registry = Registry(settings, plugins, entries, problems)
-    secret_names = sorted({name for job in registry.jobs for name in job.secrets})
-    registry.settings = replace(settings, secret_names=tuple(secret_names))
+    secret_names = sorted(reader.secret_names)
+    variables = sorted(set(VARIABLE.findall(msgspec.json.encode(document).decode())))
+    registry.settings = replace(
+        settings, secret_names=tuple(secret_names), target_variables=tuple(variables)
+    )
     return registry
 
 
@@ -157,7 +166,12 @@ def _read_settings(
             mistakes.append(Problem(name, str(error), "warning"))
     problems += _placed(mistakes, "channels")
 
-    core["timezone"] = core.get("timezone") or host_zone_name()
+    try:
+        core["alert"] = resolve_targets(core.pop("alert", ()), channels, plugins)
+    except ValueError as error:  # No reason to stop every job.
+        problems.append(Problem("alert", f"is ignored: {error}", "warning", "settings"))
+
+    core["timezone"] = core.get("timezone") or home.host_zone_name()
     return Settings(**core, channels=channels, fields=_without_cleared(declared)), plugins
 
 
@@ -167,6 +181,7 @@ class _JobReader:
         self._plugins = plugins
         self._known = {**plugins.job_fields, **_CORE_JOB_FIELDS}
         self._defaults: dict[str, Any] = {}
+        self.secret_names: set[str] = set()  # Of invalid jobs too: a typo must unmask nothing.
 
     def take_defaults(self, written: dict[str, Any]) -> list[Problem]:
         self._defaults, problems = self._read(written)
@@ -186,10 +201,13 @@ class _JobReader:
         if not name and not any(problem.field == "name" for problem in problems):
             problems.append(Problem("name", "is required"))
         job = self._build(values, problems)
+        self.secret_names.update(job.secrets)
         if job.executor:
             problems += self._plugins.check_job(job)
         valid = not errors_in(problems)
-        return Entry(place, written, name, job if valid else None, _placed(problems, place, name))
+        problems = _placed(problems, place, name)
+        alert = None if job.alert_is_borrowed and not job.alert else job.alert
+        return Entry(place, written, name, job if valid else None, problems, alert)
 
     def _read(self, written: dict[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
         values, problems = _read_fields(written, self._known)
@@ -207,13 +225,19 @@ class _JobReader:
         for key, resolve in (
             ("schedule", lambda written: parse_schedule(written, zone)),
             ("deliver", self._targets),
+            ("alert", self._targets),
         ):
             if key in values:
                 try:
-                    values[key] = resolve(values.pop(key))
+                    values[key] = resolve(values[key])
                 except ValueError as error:
+                    del values[key]
                     problems.append(Problem(key, str(error)))
         declared = {key: values.pop(key) for key in list(values) if key not in _CORE_JOB_FIELDS}
+        if "alert" not in values:
+            chats = chat_targets(values.get("deliver", ()), self._plugins)
+            values["alert"] = self._settings.alert or chats
+            values["alert_is_borrowed"] = not self._settings.alert
         return Job(**values, fields=declared)
 
     def _targets(self, written: tuple[str, ...]) -> tuple[str, ...]:
@@ -223,16 +247,17 @@ class _JobReader:
         """The one named by `executor`, or the one whose own field the job has."""
         executors = self._plugins.executors
         selectors = [name for name in executors if name in self._plugins.job_fields]
-        chosen = [name for name in selectors if name in values]
         named: str | None = values.get("executor")
+        chosen = {
+            name for name in (*selectors, named) if name and (name in values or name == named)
+        }
         if named and named not in executors:
-            problems.append(
-                Problem("executor", self._plugins.unknown("executor", named, executors))
-            )
-        elif named in selectors and named not in chosen:
+            unknown = self._plugins.unknown("executor", named, executors)
+            problems.append(Problem("executor", unknown))
+        elif named in selectors and named not in values:
             problems.append(Problem("executor", f'"{named}" needs the field "{named}"'))
-        elif len(chosen := list({*chosen, named} if named else chosen)) == 1:
-            return chosen[0]
+        elif len(chosen) == 1:
+            return chosen.pop()
         elif chosen:
             problems.append(Problem(None, f"has {' and '.join(sorted(chosen))}; keep one"))
         elif not problems:  # Otherwise a misspelt or mistyped field is the likely cause.

@@ -9,6 +9,7 @@ from contextlib import suppress
 from runner.errors import JobError, RunnerError, explain
 from runner.files import write_atomically
 from runner.ledger.runs import Outcome, Run
+from runner.outbox.compose import Letter, letter_for
 from runner.plugins.context import Assignment, Context
 from runner.registry.model import Job
 from runner.running.capture import Capture
@@ -51,6 +52,7 @@ class Attempt:
         self._deadline = time.monotonic() + job.timeout  # This clock stops while a machine sleeps.
         self._redactor = Redactor([])
         self._logs: dict[str, str] = {}
+        self.letter: Letter | None = None
 
     def perform(self) -> Outcome:
         try:
@@ -81,6 +83,11 @@ class Attempt:
                 outcome.carry["checkpoint"] = after
             if output and job.save_to:
                 self._save(context, job.save_to, output)
+            if output:
+                folder = self.scratch.output
+                self.letter = letter_for(
+                    runtime.home, job, context.slot, output, folder, self._redactor
+                )
         return outcome
 
     def _watch(self, process: Process) -> Outcome | None:
@@ -116,10 +123,8 @@ class Attempt:
             return Outcome("failed", code, reason, exit_code)
         if exit_code < 0:
             return Outcome("failed", "signal", f"killed by {_signal_name(-exit_code)}", exit_code)
-        last_words = (self._logs["stderr"].strip() or self._logs["stdout"].strip()).splitlines()[
-            -1:
-        ]
-        reason = ": ".join([f"exit code {exit_code}", *last_words])
+        printed = self._logs["stderr"].strip() or self._logs["stdout"].strip()
+        reason = ": ".join([f"exit code {exit_code}", *printed.splitlines()[-1:]])
         return Outcome("failed", "exit_code", reason, exit_code)
 
     def _checkpoint(self) -> bytes:

@@ -7,7 +7,8 @@ from typing import NoReturn
 
 import msgspec
 
-from runner import idle
+from runner import heartbeat, idle
+from runner.alerts.digest import has_notices
 from runner.runtime import Runtime
 from runner.times import FOREVER
 
@@ -19,7 +20,7 @@ def room(runtime: Runtime) -> int:
 def workers_needed(runtime: Runtime) -> int:
     ledger, now = runtime.ledger, runtime.clock.now()
     runs = len(ledger.runs.ready(now, room(runtime)))
-    return runs or int(bool(ledger.messages.due_targets(now)))
+    return runs or int(bool(ledger.messages.due_targets(now)) or heartbeat.is_ordered(runtime))
 
 
 def settle(runtime: Runtime) -> None:
@@ -29,8 +30,10 @@ def settle(runtime: Runtime) -> None:
         return
     with ledger.transaction():
         fingerprint, since = ledger.get("fingerprint"), ledger.get("latest_tick")
-        if fingerprint and ledger.get("served_for_real") and not ledger.runs.running():
-            wakes = ledger.jobs.next_due(), ledger.runs.next_start(), ledger.messages.next_attempt()
+        busy = ledger.runs.running() or has_notices(runtime)
+        if fingerprint and since and not (busy or ledger.get("rehearsed")):
+            wakes = [ledger.jobs.next_due(), ledger.runs.next_start()]
+            wakes += [ledger.messages.next_attempt(), heartbeat.next_due(runtime)]
             until = min((wake for wake in wakes if wake is not None), default=since + FOREVER)
             idle.declare(str(runtime.home.root), since, until, fingerprint)
 

@@ -38,5 +38,6 @@ def job_environment(
         "RUNNER_SLOT": slot.isoformat(),
         "RUNNER_HOME": str(home.root),
         "RUNNER_STATE_DIR": str(home.state),
+        "RUNNER_OUTPUT_DIR": str(scratch.output),
         "RUNNER_CHECKPOINT": str(scratch.checkpoint),
     }

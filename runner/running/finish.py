@@ -3,9 +3,10 @@
 import sqlite3
 import time
 
-from runner.ledger.messages import Content
+from runner.alerts import events
 from runner.ledger.runs import Outcome
 from runner.running.attempt import Attempt
+from runner.running.observers import Observers
 from runner.runtime import Runtime
 from runner.times import DAY, MINUTE
 
@@ -15,8 +16,15 @@ _TICK_SLACK = 5
 _WAITS_FOR_DISK = (1, 2, 4, 8, 15)
 
 
-def finish(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
-    """The job's lock must still be held."""
+def see_through(runtime: Runtime, attempt: Attempt) -> None:
+    """Performs the attempt and records it. The job's lock must be held."""
+    observers = Observers(runtime, attempt)
+    observers.started()
+    _finish(runtime, attempt, attempt.perform())
+    observers.finished()
+
+
+def _finish(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
     for wait in (*_WAITS_FOR_DISK, None):
         try:
             with runtime.ledger.transaction():
@@ -38,11 +46,12 @@ def _record(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
     ledger.runs.finish(run, outcome, now)
     for name, value in outcome.carry.items():
         ledger.jobs.carry(run.job_id, name, value)
-    if outcome.output and not attempt.rehearsal:
+    if not attempt.rehearsal:
+        events.run_ended(runtime, run, job, outcome)
+    if letter := attempt.letter:
         ledger.jobs.note_output(run.job_id, run.id)
-        content = Content(outcome.output, job.name, run.slot, job.timezone)
         for target in job.deliver:
-            ledger.messages.queue(run.id, target, content, now)
+            ledger.messages.queue(run.id, target, letter.content, now, letter.files)
 
 
 def _will_retry(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> bool:

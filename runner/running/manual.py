@@ -2,14 +2,14 @@
 
 import time
 
-from runner.errors import RunnerError, explain
+from runner.errors import RunnerError
 from runner.ledger.runs import LIVE, Run
 from runner.locks import try_job_lock
-from runner.outbox.courier import Couriers
+from runner.outbox.by_hand import deliver_now
 from runner.registry.model import Job
 from runner.running.attempt import Attempt, Echo
 from runner.running.dispatch import Crew, room
-from runner.running.finish import finish
+from runner.running.finish import see_through
 from runner.running.groups import GRACE_SECONDS
 from runner.running.recovery import recover
 from runner.running.scratch import Scratch
@@ -24,8 +24,8 @@ def run_now(runtime: Runtime, job: Job, slot: int, echo: Echo, rehearsal: bool) 
     ledger = runtime.ledger
     recover(runtime)
     stop_on_signals(runtime)
+    refresh(runtime)
     with ledger.transaction():
-        refresh(runtime)
         row, now = ledger.jobs.named(job.name), runtime.clock.now()
         if not row:
             raise RunnerError(f'"{job.name}" has just been removed')
@@ -44,17 +44,14 @@ def run_now(runtime: Runtime, job: Job, slot: int, echo: Echo, rehearsal: bool) 
         attempt = Attempt(runtime, run, job, echo, rehearsal)
         attempt.scratch.create()
     try:
-        finish(runtime, attempt, attempt.perform())
+        see_through(runtime, attempt)
     finally:
         lock.release()
 
     # Runs that waited for this one, or for its room, need not wait for a tick.
     Crew(runtime).spawn(len(ledger.runs.ready(runtime.clock.now(), room(runtime))))
-    failures: list[BaseException] = []
-    with Couriers(runtime, failures.append) as couriers:
-        couriers.dispatch(only=() if rehearsal else job.deliver)
-    if failures:
-        raise RunnerError(f"run {run_id} ended, but sending failed: {explain(failures[0])}")
+    if not rehearsal:
+        deliver_now(runtime, job.deliver)
     return run_id
 
 

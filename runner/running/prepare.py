@@ -22,9 +22,7 @@ def prepare_process(context: Context, secrets: Secrets) -> Process:
     """Raises JobError for anything that is sure to keep the job from starting."""
     job, plugins = context.job, context.plugins
     for name in job.secrets:
-        if not (value := secrets.get(name)):
-            raise JobError(f"the secret {name} is not set; add it to .env", "missing_secret")
-        context.env[name] = value
+        context.env[name] = secrets.require(name)
     if not context.workdir.is_dir():
         raise JobError(f"the workdir {context.workdir} is not a folder", "start_failed")
     if job.executor not in plugins.executors:

@@ -5,6 +5,7 @@ from threading import Thread
 
 import msgspec
 
+from runner.alerts import events
 from runner.ledger.runs import Outcome, Run
 from runner.locks import try_job_lock
 from runner.running.groups import Group
@@ -43,6 +44,7 @@ def recover(runtime: Runtime) -> None:
             outcome = Outcome("interrupted", "worker_died", reason, logs=scratch.logs())
             with ledger.transaction():
                 ledger.runs.finish(run, outcome, runtime.clock.now())
+                events.run_ended(runtime, run, ledger.jobs.get(run.job_id).job(), outcome)
             scratch.remove()
 
 

@@ -14,6 +14,7 @@ class Scratch:
         self.run_id = run_id
         self.folder = home.scratch / str(run_id)
         self.checkpoint = self.folder / "checkpoint"
+        self.output = self.folder / "output"  # For files that the message attaches.
         self.stdin = self.folder / "stdin"
         self.group = self.folder / "group"  # The process group, for whoever must clean up.
         self.cancel = self.folder / "cancel"  # Its existence asks the worker to stop the run.
@@ -23,6 +24,7 @@ class Scratch:
         if self.folder.exists():
             self.remove()
         os.mkdir(self.folder)
+        os.mkdir(self.output)
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,9 +1,10 @@
 """Whether output is worth delivering."""
 
+import json
 import re
+from contextlib import suppress
 
 _MARKER = re.compile(r"[\W_]*?(NO_REPLY|HEARTBEAT_OK|\[\s*SILENT\s*\])[\W_]*", re.IGNORECASE)
-_WAKE_GATE = re.compile(r'\s*\{.*"wakeAgent"\s*:\s*(true|false)\b.*\}\s*')
 _LONGEST_SIGNAL = 1000  # Longer lines are content, and are not searched.
 
 
@@ -16,17 +17,24 @@ def apply_silence(output: str, mode: str) -> tuple[str, str | None]:
         return text, None
 
     lines = text.split("\n")
-    if gate := _match(_WAKE_GATE, lines[-1]):
-        if gate[1] == "false":
-            return "", "wake_gate"
-        if re.sub(r"\s", "", lines[-1]) == '{"wakeAgent":true}':
-            lines = _trim("\n".join(lines[:-1])).split("\n")
+    gate = _json_object(lines[-1])
+    if gate.get("wakeAgent") is False:
+        return "", "wake_gate"
+    if gate == {"wakeAgent": True}:
+        lines = _trim("\n".join(lines[:-1])).split("\n")
 
     marked = {at for at in (0, len(lines) - 1) if _match(_MARKER, lines[at])}
     rest = _trim("\n".join(line for at, line in enumerate(lines) if at not in marked))
     if _match(_MARKER, text) or (marked and (mode == "loose" or not rest)):
         return "", "silence_marker"
     return (rest, None) if rest else ("", "no_output")
+
+
+def _json_object(line: str) -> dict[str, object]:
+    with suppress(ValueError, RecursionError):
+        if "wakeAgent" in line and isinstance(value := json.loads(line), dict):
+            return value
+    return {}
 
 
 def _match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:

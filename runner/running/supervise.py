@@ -31,9 +31,9 @@ def supervise(
     if process.stdin:
         scratch.stdin.write_bytes(process.stdin.encode())
     with subprocess.Popen(
-        [*_GATE, scratch.stdin if process.stdin else os.devnull, *process.argv],
+        [*_GATE, scratch.stdin if process.stdin else os.devnull, *map(_as_bytes, process.argv)],
         cwd=process.workdir,
-        env=process.env,
+        env={name: _as_bytes(value) for name, value in process.env.items()},
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -104,3 +104,8 @@ class _Pipes:
                 env={"PATH": os.defpath},
                 start_new_session=True,
             )
+
+
+def _as_bytes(text: str) -> bytes:
+    """The job's locale is UTF-8, whatever ours is."""
+    return text.encode(errors="surrogateescape")

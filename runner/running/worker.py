@@ -14,14 +14,15 @@ from contextlib import suppress
 import msgspec
 from filelock import BaseFileLock
 
-from runner import idle
+from runner import heartbeat, idle
+from runner.alerts.digest import queue_alerts
 from runner.errors import EXPECTED, explain
 from runner.home import Home
 from runner.locks import try_job_lock
 from runner.outbox.courier import Couriers
 from runner.running.attempt import Attempt
 from runner.running.dispatch import Crew, room, settle, workers_needed
-from runner.running.finish import finish
+from runner.running.finish import see_through
 from runner.runtime import Runtime
 from runner.times import Clock
 
@@ -39,8 +40,16 @@ def work(runtime: Runtime, crew: Crew) -> None:
     stop_on_signals(runtime)
     try:
         with runtime:
+            if heartbeat.take_order(runtime):
+                runtime.in_background(lambda: heartbeat.beat(Runtime(runtime.home)))
             with Couriers(runtime, report) as couriers:
                 _drain_queue(runtime, crew, couriers)
+                couriers.dispatch(only=queue_alerts(runtime))
+            while targets := queue_alerts(runtime):  # About messages that have just died.
+                with Couriers(runtime, report) as couriers:
+                    couriers.dispatch(only=targets)
+            for thread in runtime.threads:
+                thread.join()
             settle(runtime)
     except Exception as error:
         report(error)
@@ -62,7 +71,7 @@ def _drain_queue(runtime: Runtime, crew: Crew, couriers: Couriers) -> None:
     while not runtime.stop_signal and (taken := _take(runtime)):
         attempt, lock = taken
         try:
-            finish(runtime, attempt, attempt.perform())
+            see_through(runtime, attempt)
         finally:
             lock.release()
         couriers.dispatch()

@@ -49,7 +49,7 @@ def decide(job: Job, first: int, now: float) -> tuple[list[Stretch], int | None]
             return _QUIET
         if job.catch_up == "latest" and not is_newest:
             return _SUPERSEDED
-        allowed = _allowed_lateness(job, slot, following if is_newest else slots[index + 1])
+        allowed = allowed_lateness(job, slot, following if is_newest else slots[index + 1])
         if (until - slot) // MINUTE * MINUTE > allowed:
             reason = f"no tick claimed it within max_late ({format_duration(allowed)})"
             return Verdict("missed", "too_late", reason)
@@ -89,7 +89,7 @@ def _outside_quiet_hours(job: Job, slots: Iterator[int]) -> Iterator[int]:
             return  # More than a day of minutes in a row: the quiet hours cover the schedule.
 
 
-def _allowed_lateness(job: Job, slot: int, following: int | None) -> float:
+def allowed_lateness(job: Job, slot: int = 0, following: int | None = None) -> float:
     if job.max_late is not None:
         return job.max_late
     return max(6 * HOUR, (following - slot) / 2 if following else 0)

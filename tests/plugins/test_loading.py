@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from support.helpers import CHECKOUT, at, lines
+from support.helpers import CHECKOUT, HOLD, at, held_pids, lines, release, start, wait_until
 
 HEADER = "from runner.api import *\n"
 
@@ -20,7 +20,7 @@ def test_new_writes_a_plugin_whose_own_test_passes(home, kind):
 def test_params_are_checked_against_the_collectors_signature(home):
     home.add_plugin(CHECKOUT / "plugins/greet.py")
     home.add_job("a", collector="greet", params={"whom": "x"})
-    home.add_job("b", collector="greet", params={"who": 3})
+    home.add_job("b", collector="greet", params={"who": [3]})
     home.add_job("c", collector="gret")
     a, b, c = (each["message"] for each in home.json("validate", exits=1)["problems"])
     assert 'did you mean "who"' in a and "text" in b and 'did you mean "greet"' in c
@@ -73,3 +73,28 @@ def test_a_failed_delivery_is_resent_from_the_ledger_without_a_second_run(home):
     home.tick(at("08:01"))
     assert lines(home, "box/out") == lines(home, "other") == ["news"]
     assert lines(home, "log") == ["ran"]
+
+
+def test_an_import_that_hangs_fails_its_plugin_and_holds_no_lock_meanwhile(home):
+    home.add_job("a", schedule="0 8 * * *", command=HOLD)
+    home.add_job(
+        "b", schedule="1 8 * * *", collector="disk", params={"max_percent": 100}, timeout=9
+    )
+    home.tick(at("08:00"), wait=False)
+    held_pids(home)
+    home.write("plugins/hang.py", f"open('{home.path}/imports', 'a').write('x')\nwhile True: pass")
+    tick = start(home, "tick", "--wait", "--now", at("08:01"))
+    wait_until(lambda: lines(home, "imports"))
+    release(home)
+    assert tick.poll() is None
+    tick.communicate()
+    assert home.history("b")[0]["status"] == "ok"
+
+
+def test_a_drop_in_can_import_a_helper_beside_it(home):
+    home.write("plugins/_words.py", "WORD = 'hi'")
+    home.write(
+        "plugins/p.py", f"{HEADER}import _words\nc = collector('c')(lambda ctx: _words.WORD)"
+    )
+    home.add_job("a", collector="c")
+    assert home.run("a")["output"] == "hi"

@@ -10,6 +10,7 @@ from support.helpers import (
     CHECKOUT,
     HOLD,
     IS_ROOT,
+    WITH_A_FULL_DISK,
     at,
     held_pids,
     is_alive,
@@ -28,13 +29,6 @@ from runner.cli import run_cli
 os.fork = lambda: os.kill(os.getpid(), 9)
 sys.argv[1:] = ["--home", *sys.argv[1:]]
 run_cli()
-"""
-
-WITH_A_FULL_DISK = """
-import os, resource, signal, sys
-signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
-os.execv(sys.executable, [sys.executable, "-P", "-m", "runner", "--home", *sys.argv[1:]])
 """
 
 

@@ -1,6 +1,7 @@
 """What a script is given, and what is made of its output."""
 
 import json
+import os
 
 import pytest
 
@@ -118,6 +119,7 @@ def test_secrets_reach_only_the_job_that_names_them_and_are_never_stored(home):
         ("[SILENT]", "strict", ""),
         ("`HEARTBEAT_OK`", "strict", ""),
         ('checked\n{"wakeAgent": false}\n', "strict", ""),
+        ('{"was": {"wakeAgent": false}}', "strict", '{"was": {"wakeAgent": false}}'),
         ("silent", "strict", "silent"),
         ("The night was\nsilent", "strict", "The night was\nsilent"),
         ("Answer NO_REPLY to stop.", "strict", "Answer NO_REPLY to stop."),
@@ -137,3 +139,26 @@ def test_a_silent_run_is_ok_and_sends_and_saves_nothing(home):
     entry = home.run("a")
     assert (entry["status"], entry["silent"], entry["deliveries"]) == ("ok", True, [])
     assert lines(home, "out") == lines(home, "saved") == []
+
+
+def test_an_invalid_jobs_secrets_stay_redacted(home):
+    home.write(".env", "DB=hunter2hunter2")
+    home.add_job("invalid", secrets=["DB"])
+    home.add_job("a", command="cat .env")
+    assert home.run("a")["output"] == "DB=[redacted]"
+
+
+@pytest.mark.parametrize("content", ['KEY="unclosed', "KEY=é".encode("utf-16")])
+def test_a_mistake_in_env_stops_only_the_jobs_that_need_it(home, content):
+    home.write(".env", content)
+    home.add_job("free", command="true")
+    home.add_job("needy", command="true", secrets=["KEY"])
+    assert home.run("free")["status"] == "ok"
+    assert "add it" not in home.run("needy")["reason"]
+    assert "warning: .env" in home.cli("validate").stdout
+
+
+def test_save_to_replaces_no_special_file(home):
+    os.mkfifo(home.path / "pipe")
+    home.add_job("a", command="echo hi", save_to="pipe")
+    assert home.run("a")["reason_code"] == "save_failed" and (home.path / "pipe").is_fifo()

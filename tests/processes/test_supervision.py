@@ -79,3 +79,20 @@ def test_a_group_is_ended_with_or_without_proc(monkeypatch, has_proc):
         child = int(shell.stdout.readline())
         assert groups.Group.led_by(shell.pid).end()
     wait_until(lambda: not is_alive(child))
+
+
+def test_a_stalled_reader_does_not_stall_the_timeout(home):
+    home.add_job("a", command="yes", timeout=1)
+    run = start(home, "run", "a")
+    wait_until(lambda: [entry["status"] for entry in home.history()] == ["timeout"])
+    assert run.communicate()[0].startswith("y\ny\n")
+
+
+def test_logs_follow_past_the_cap(home):
+    home.add_job("a", schedule="0 8 * * *", command=f"seq 400000; {HOLD}; echo the end")
+    home.tick(at("08:00"), wait=False)
+    held_pids(home)
+    follower = start(home, "logs", "a", "-f")
+    assert "400000\n" in iter(follower.stdout.readline, "")
+    home.write("go", "")
+    assert follower.communicate()[0] == "the end\n"

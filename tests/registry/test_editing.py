@@ -112,3 +112,12 @@ def test_root_leaves_no_file_of_its_own_in_another_users_home(home):
         assert "belongs to" in home.cli(*words, exits=1).stderr
     assert len(home.history()) == 1
     assert {path.stat().st_uid for path in home.path.rglob("*")} == {54321}
+
+
+def test_a_job_added_under_a_removed_name_starts_afresh(home):
+    add = ["add", "a", "--schedule", "* * * * *", "--max-runs", "1", "--command"]
+    for clock in ("08:00", "08:01"):
+        home.cli(*add, 'echo x >> "$RUNNER_CHECKPOINT"; cat "$RUNNER_CHECKPOINT"')
+        assert len(home.tick(at(clock))) == 1
+        assert home.json("logs", "a")["stdout"] == "x\n"
+        home.cli("remove", "a")

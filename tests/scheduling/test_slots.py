@@ -1,11 +1,22 @@
 """Which slots a tick runs, and what becomes of the others."""
 
+import shutil
 from collections import Counter
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from support.helpers import at, lines, outcomes, python, sql, start, wait_until_settled
+from support.helpers import (
+    HOLD,
+    at,
+    lines,
+    outcomes,
+    python,
+    release,
+    sql,
+    start,
+    wait_until_settled,
+)
 
 NOTE = "echo $RUNNER_SLOT >> ran"
 
@@ -214,3 +225,66 @@ def test_a_rehearsal_is_refused_on_a_home_that_real_ticks_serve(home):
     assert "--force" in home.cli("tick", "--now", at("08:00"), exits=1).stderr
     home.cli("tick", "--now", at("08:00"), "--force", "--wait")
     assert home.history()[0]["slot"] == at("08:00")
+
+
+def test_a_copy_of_a_served_home_may_be_rehearsed_on(home, tmp_path):
+    home.cli("tick")
+    shutil.copytree(home.path, tmp_path / "copy")
+    assert home.json("--home", str(tmp_path / "copy"), "tick", "--now", at("08:00"))["errors"] == []
+
+
+def test_real_ticks_do_not_wait_for_the_time_of_a_rehearsal(home):
+    home.add_job("a", schedule="* * * * *", command="true")
+    home.tick(from_now(hours=2))
+    assert len(home.json("tick", "--wait")["runs"]) == 1
+
+
+def test_a_shells_zone_moves_no_job(home):
+    home.add_job("a", schedule="30 8 * * *", command="true")
+    home.add_job("other", command="true")
+    home.tick(at("08:29"))
+    home.env["TZ"] = "Europe/Berlin"
+    home.run("other")
+    assert home.json("list")[0]["timezone"] == "UTC"
+    home.env["TZ"] = "UTC"
+    assert [entry["slot"] for entry in home.tick(at("08:32"))] == [at("08:30")]
+
+
+@pytest.mark.parametrize("kind", ["once", "cron", "invalid at first"])
+def test_a_slot_between_an_edit_and_a_late_tick_is_not_lost(home, kind):
+    home.cli("tick")
+    soon = from_now(minutes=3)
+    schedule = f"{soon[14:16]} * * * *" if kind == "cron" else soon
+    if kind == "invalid at first":
+        home.add_job("a", schedule=schedule)
+        home.cli("tick")
+        home.cli("edit", "a", "--command", "true")
+    else:
+        home.cli("add", "a", "--schedule", schedule, "--command", "true")
+    home.cli("tick", "--wait", "--force", "--now", from_now(minutes=8))
+    assert outcomes(home) == [(soon[11:16], "ok")]
+
+
+def test_a_slot_that_comes_while_a_backlog_drains_joins_it(home):
+    home.add_job("a", schedule="0 * * * *", command=HOLD, catch_up="all")
+    for clock in ("07:30", "09:00", "10:00"):
+        home.tick(at(clock), wait=False)
+    release(home)
+    assert outcomes(home) == [("08:00", "ok"), ("09:00", "ok"), ("10:00", "ok")]
+
+
+def test_a_run_left_queued_by_an_invalid_job_does_not_start_a_week_late(home):
+    job = {"name": "a", "schedule": "0 8 * * *", "command": "true"}
+    holder = {"name": "holder", "schedule": at("08:00"), "command": HOLD}
+    home.write_registry([holder, job], settings={"max_parallel": 1})
+    home.tick(at("08:00"), wait=False)
+    home.write_registry([holder, job | {"typo": 1}], settings={"max_parallel": 1})
+    home.tick(at("08:01"))
+    home.write("go", "")
+    home.write_registry([job])
+    home.tick(at("08:00", "2030-01-14"))
+    assert [status for _, status in outcomes(home, "a")] == ["missed", "missed", "ok"]
+
+
+def from_now(**span):
+    return (datetime.now(UTC) + timedelta(**span)).replace(second=0, microsecond=0).isoformat()

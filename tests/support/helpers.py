@@ -11,6 +11,13 @@ CHECKOUT = Path(__file__).parents[2]
 # Runs until the test creates the file `go`, and notes its process id.
 HOLD = "echo $$ >> pids; while [ ! -e go ]; do sleep 0.05; done"
 
+WITH_A_FULL_DISK = """
+import os, resource, signal, sys
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+os.execv(sys.executable, [sys.executable, "-P", "-m", "runner", "--home", *sys.argv[1:]])
+"""
+
 
 def at(clock, day="2030-01-07"):
     """A time on a Monday that is far from any real tick."""

@@ -3,7 +3,7 @@
 import fcntl
 import os
 
-from runner.api import Message, delivery
+from runner.api import DeliveryError, Message, delivery
 
 
 def _check(address: str) -> None:
@@ -15,10 +15,15 @@ def _check(address: str) -> None:
 def append(message: Message) -> None:
     """Appends to a file."""
     path = message.path(message.address)
+    if path.is_dir():
+        raise DeliveryError(f"{path} is a folder", permanent=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "ab", buffering=0) as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # Two targets may spell one file differently.
-        size, rest = os.fstat(file.fileno()).st_size, f"{message.text}\n".encode()
+        size, rest = (
+            os.fstat(file.fileno()).st_size,
+            f"{message.text}{message.unattached()}\n".encode(),
+        )
         try:
             while rest:
                 rest = rest[file.write(rest) :]

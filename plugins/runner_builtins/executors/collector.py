@@ -19,14 +19,16 @@ COLLECTOR = JobField("collector", str, "The collector plugin to call with params
 @executor("collector", forwards_params=True)
 def start(ctx: Context) -> Command:
     """Calls a Python collector."""
-    return ctx.python(collect)
-
-
-def collect(ctx: Context) -> object:
     name, collectors = ctx.job.fields["collector"], ctx.plugins.collectors
     if name not in collectors:
         raise JobError(ctx.plugins.unknown("collector", name, collectors), "start_failed")
-    return collectors[name].call(ctx, ctx.job.params)
+    return ctx.python(collect, name)
+
+
+def collect(ctx: Context) -> object:
+    if failed := ctx.plugins.failed:  # It may load under the tick's environment and not the job's.
+        raise JobError(f"{failed[0].source} failed to load: {failed[0].error}", "start_failed")
+    return ctx.plugins.collectors[ctx.job.fields["collector"]].call(ctx, ctx.job.params)
 
 
 @hookimpl

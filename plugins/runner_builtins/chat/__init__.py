@@ -1,0 +1,1 @@
+"""What the chat deliveries share: styled text, reading Markdown into it, and splitting it."""

@@ -1,0 +1,65 @@
+"""Text with its styles kept beside it, so that any slice of it can be rendered on its own."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0e-\x1f\x7f]")
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    kind: str  # bold, italic, strike, code, link; or, over whole lines, pre or quote
+    value: str = ""  # A link's URL, or the language of a pre.
+
+
+class Styled(NamedTuple):
+    text: str
+    marks: tuple[Mark, ...] = ()
+
+    def cut(self, start: int, end: int) -> "Styled":
+        marks = (
+            Mark(max(mark.start, start) - start, min(mark.end, end) - start, mark.kind, mark.value)
+            for mark in self.marks
+            if mark.start < end and mark.end > start
+        )
+        return Styled(self.text[start:end], tuple(marks))
+
+    def runs(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Stretches of one style, each with its marks as {kind: value}."""
+        edges = {0, len(self.text), *(edge for mark in self.marks for edge in mark[:2])}
+        for start, end in pairwise(sorted(edges)):
+            covering = {
+                mark.kind: mark.value for mark in self.marks if mark.start <= start < mark.end
+            }
+            yield self.text[start:end], covering
+
+    def blocks(self) -> Iterator[tuple["Styled", Mark | None]]:
+        """Each pre whole, and each other line, with the pre or quote that covers it."""
+        start = 0
+        while start <= len(self.text):
+            covering = [mark for mark in self.marks if mark.start <= start < mark.end]
+            block = next((mark for mark in covering if mark.kind in ("pre", "quote")), None)
+            end = block.end if block and block.kind == "pre" else self.text.find("\n", start)
+            end = len(self.text) if end == -1 else end
+            yield self.cut(start, end), block
+            start = end + 1
+
+    def with_urls_spelt_out(self) -> str:
+        """For where there is no markup."""
+        text = self.text
+        for mark in sorted(self.marks, key=lambda mark: -mark.end):
+            if mark.kind == "link":
+                text = f"{text[: mark.end]} ({mark.value}){text[mark.end :]}"
+        return text
+
+
+def for_display(text: str) -> str:
+    """Without the colour codes and control characters that chats would show as rubbish."""
+    return _TERMINAL_CODES.sub("", re.sub(r"\r\n|[\r\v\f]", "\n", text))
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2

@@ -1,0 +1,181 @@
+"""`telegram:CHAT[:TOPIC]`. Styles travel as entities, so the text needs no escaping."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from runner.api import Attachment, DeliveryError, Finding, Reply, Target, delivery, hookimpl
+from runner_builtins.chat.styled import Mark, Styled, utf16_length
+from runner_builtins.chat.transport import Chat, address_of, endpoint
+
+_ADDRESS = re.compile(r"(-?\d{1,20}|@\w{4,})(?:\s*:\s*(\d{1,12}))?", re.ASCII)
+# A URL or an email address is matched only to be passed over.
+_USERNAME = re.compile(
+    r"\bhttps?://[\w-]+\.[a-z.]{2,}/[\w/.-]*@|\w@[\w-]+\.\w|(@\w[\w@]*)", re.ASCII
+)
+_ENTITY_TYPES = {"strike": "strikethrough", "quote": "blockquote", "link": "text_link"}
+_GENERAL_TOPIC = "1"  # Telegram refuses this id; the topic is reached by naming none.
+
+
+@delivery("telegram")
+class Telegram(Chat):
+    """Posts to a Telegram chat or topic."""
+
+    longest = 4096
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self._api = _Api(target)
+        self.chat, topic = _parse(address_of(target, "TELEGRAM"))
+        self._topic = (
+            {"message_thread_id": int(topic)} if topic not in (None, _GENERAL_TOPIC) else {}
+        )
+        self.gap = 3 if self.chat.startswith("-") else 1  # A group takes 20 messages a minute.
+
+    @staticmethod
+    def check(address: str) -> object:
+        return address and _parse(address)
+
+    def render(self, piece: Styled, mentions: tuple[str, ...]) -> dict[str, Any]:
+        marks = [*piece.marks, *_disarmed_usernames(piece, mentions)]
+        solid = [mark for mark in marks if mark.kind == "code"]
+        entities = [
+            _entity(piece.text, each)
+            for mark in marks
+            for each in (
+                _around(mark, solid) if mark.kind in ("bold", "italic", "strike") else [mark]
+            )
+        ]
+        entities.sort(key=lambda entity: (entity["offset"], -entity["length"]))
+        return {"text": piece.text, "entities": entities}
+
+    def fits(self, payload: dict[str, Any]) -> bool:
+        entities = payload["entities"]
+        weight = sum(len(entity.get("url", "")) + 20 for entity in entities)
+        return (
+            utf16_length(payload["text"]) <= self.longest and len(entities) <= 100 and weight < 8000
+        )
+
+    def post(self, payload: dict[str, Any], key: str) -> None:
+        payload = payload | {"link_preview_options": {"is_disabled": True}}
+        reply = self._call("sendMessage", payload)
+        if reply.status == 400 and "entit" in reply.text.lower():
+            # All as one block of code, in which a username still pings nobody.
+            plain = _spelt_out(payload)
+            whole = _entity(plain, Mark(0, len(plain), "pre"))
+            reply = self._call("sendMessage", payload | {"text": plain, "entities": [whole]})
+        _result(reply)
+
+    def upload(self, file: Attachment, key: str) -> None:
+        _result(self._call("sendDocument", {}, {"document": (file.name, file.data)}))
+
+    def probe(self) -> str:
+        bot = _result(self._api.call("getMe", {}))
+        chat = _result(self._call("getChat", {}))
+        return f"@{bot.get('username')} can see {_title(chat)}"
+
+    def _call(self, method: str, fields: dict[str, Any], files: Any = None) -> Reply:
+        """A group that becomes a supergroup gets a new id, which Telegram names in its refusal."""
+        moved = f"{self.chat} moved to"
+        for _ in range(2):
+            place = {"chat_id": self.target.memory.get(moved, self.chat), **self._topic}
+            reply = self._api.call(method, fields | place, files)
+            if not (new_id := reply.json.get("parameters", {}).get("migrate_to_chat_id")):
+                break
+            self.target.memory[moved] = str(new_id)
+        return reply
+
+
+class _Api:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        base = endpoint(target, "TELEGRAM", "https://api.telegram.org")
+        self._url = f"{base}/bot{target.secret('TELEGRAM_BOT_TOKEN')}"
+
+    def call(self, method: str, fields: dict[str, Any], files: Any = None) -> Reply:
+        body = {"data": fields, "files": files} if files else {"json": fields}
+        return self._target.http.request("POST", f"{self._url}/{method}", **body)
+
+
+def _result(reply: Reply) -> Any:
+    answer = reply.json
+    if reply.ok and answer.get("ok"):
+        return answer.get("result")
+    said = answer.get("description")
+    if reply.status in (401, 404):
+        said = f"{said or 'refused'}; check TELEGRAM_BOT_TOKEN"
+    raise reply.error(said, retry_after=answer.get("parameters", {}).get("retry_after"))
+
+
+def _parse(address: str) -> tuple[str, str | None]:
+    if found := _ADDRESS.fullmatch(address):
+        return found[1], found[2]
+    raise ValueError(
+        "a Telegram target needs a chat id, as in telegram:-1001234567890 or telegram:CHAT:TOPIC; "
+        "write to your bot, and `runner doctor` will list the ids that it can see"
+    )
+
+
+def _disarmed_usernames(piece: Styled, mentions: tuple[str, ...]) -> Iterator[Mark]:
+    """Telegram pings any @username that it finds, except in code."""
+    allowed = {name.lstrip("@").lower() for name in mentions}
+    text = piece.text
+    for start, end, kind, _ in piece.marks:
+        if kind in ("code", "pre", "link"):
+            text = text[:start] + " " * (end - start) + text[end:]
+    for found in _USERNAME.finditer(text):
+        if found[1] and found[1][1:].lower() not in allowed:
+            yield Mark(*found.span(), "code")
+
+
+def _around(mark: Mark, holes: list[Mark]) -> Iterator[Mark]:
+    """What is left of a mark outside the holes. Code cannot overlap another style."""
+    start = mark.start
+    for hole in sorted(hole for hole in holes if hole.start < mark.end and hole.end > mark.start):
+        if start < hole.start:
+            yield mark._replace(start=start, end=hole.start)
+        start = max(start, hole.end)
+    if start < mark.end:
+        yield mark._replace(start=start)
+
+
+def _entity(text: str, mark: Mark) -> dict[str, Any]:
+    offset, length = utf16_length(text[: mark.start]), utf16_length(text[mark.start : mark.end])
+    entity = {"type": _ENTITY_TYPES.get(mark.kind, mark.kind), "offset": offset, "length": length}
+    return entity | (
+        {"url" if mark.kind == "link" else "language": mark.value} if mark.value else {}
+    )
+
+
+def _spelt_out(payload: dict[str, Any]) -> str:
+    """The text, and then the URLs of its links if there is room."""
+    urls = [entity["url"] for entity in payload["entities"] if "url" in entity]
+    text = "\n".join([payload["text"], *urls])
+    return text if utf16_length(text) <= Telegram.longest else str(payload["text"])
+
+
+def _title(chat: dict[str, Any]) -> str:
+    return f'the {chat.get("type")} chat "{chat.get("title") or chat.get("first_name") or ""}"'
+
+
+@hookimpl
+def runner_diagnose(target: Target) -> Iterator[Finding]:
+    """Lists the chats that have lately written to the bot, since Telegram's apps hide their ids."""
+    if not target.variable("TELEGRAM_BOT_TOKEN"):
+        return
+    try:
+        # Without an offset, so that no update is taken from another program that uses this bot.
+        updates = _result(_Api(target).call("getUpdates", {}))
+    except DeliveryError as error:
+        # A conflict only means that another program is polling this bot.
+        yield Finding("telegram", "note" if " 409" in str(error) else "error", str(error))
+        return
+    seen = {}
+    for event in (each for update in updates for each in update.values() if isinstance(each, dict)):
+        if chat := event.get("chat"):
+            topic = f":{event['message_thread_id']}" if event.get("is_topic_message") else ""
+            seen[f"telegram:{chat['id']}{topic}"] = _title(chat)
+    for address, title in seen.items():
+        yield Finding("telegram", "note", f"{address} is {title}")
+    if not seen:
+        yield Finding("telegram", "note", "to learn a chat's id, send /start to the bot there")

@@ -1,0 +1,123 @@
+"""What opens and closes an incident, and who is told. Needs a transaction."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from runner.alerts.incidents import Incidents
+from runner.ledger.messages import Pending
+from runner.ledger.runs import Outcome, Run
+from runner.registry.model import Job, errors_in
+from runner.runtime import Runtime
+from runner.secrets import hide_credentials
+from runner.times import HOUR, wall_time
+
+if TYPE_CHECKING:
+    from runner.registry.validate import Registry
+
+TROUBLES = {"failed": "failed", "timeout": "timed out", "interrupted": "was interrupted"}
+_STUCK_AFTER = HOUR
+_STDERR_LINES, _STDERR_CHARACTERS = 10, 800
+
+
+def run_ended(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> None:
+    """For a run's last attempt."""
+    incidents, key = _incidents(runtime), f"run {run.job_id}"
+    if run.trigger == "schedule":
+        incidents.forget(f"missed {run.job_id}")  # Quietly, or an outage would end in 125 notices.
+    if outcome.status == "ok":
+        incidents.resolve(key, "is working again")
+    elif outcome.status in TROUBLES:
+        cause, detail = outcome.reason or "", _stderr_tail(outcome)
+        if job.alert_is_borrowed:  # That chat's readers asked for the output, not for the log.
+            quotes_stderr = outcome.code in ("exit_code", "exception")
+            cause, detail = cause.partition(": ")[0] if quotes_stderr else cause, ""
+        attempts = f" after {run.attempt} attempts" if run.attempt > 1 else ""
+        trouble = f"{TROUBLES[outcome.status]}{attempts}: {cause}"
+        about = f"Run {run.id}, for {wall_time(run.slot, job.zone)}.{detail}"
+        incidents.report(key, f'"{job.name}"', trouble, job.alert, detail=about)
+
+
+def _stderr_tail(outcome: Outcome) -> str:
+    lines = outcome.logs.get("stderr", "").strip()[-_STDERR_CHARACTERS:].splitlines()
+    return "\n".join([" The end of its stderr:", *lines[-_STDERR_LINES:]]) if lines else ""
+
+
+def slots_claimed(runtime: Runtime, run_ids: list[int]) -> None:
+    """A slot that a newer one superseded is no incident if that one runs."""
+    if not run_ids:
+        return
+    rows = runtime.ledger.db.execute(
+        """SELECT job, sum(slots * (status = 'missed')) AS missed, min(slot) FROM runs
+           WHERE id BETWEEN ? AND ? GROUP BY job
+           HAVING missed AND (max(reason_code IS 'too_late') OR NOT max(status = 'queued'))""",
+        (min(run_ids), max(run_ids)),
+    )
+    for job_id, missed, first in rows.fetchall():
+        job = runtime.ledger.jobs.get(job_id).job()
+        slots = "its slot of" if missed == 1 else f"{missed:,} slots since"
+        trouble = f"missed {slots} {wall_time(first, job.zone)}"
+        detail = "No tick came in time. `runner doctor` checks the scheduler."
+        _incidents(runtime).report(
+            f"missed {job_id}", f'"{job.name}"', trouble, job.alert, detail=detail
+        )
+
+
+def registry_broken(runtime: Runtime, cause: str) -> None:
+    trouble = f"is broken, so its last good copy is running: {cause}"
+    _incidents(runtime).report("registry", "The registry", trouble, _owner(runtime), remind=False)
+
+
+def registry_read(runtime: Runtime, registry: "Registry") -> None:
+    incidents = _incidents(runtime)
+    incidents.conclude("registry", "is readable again")
+    invalid = {
+        f"invalid {entry.name or entry.place}": entry
+        for entry in registry.entries
+        if not entry.job and not entry.is_paused
+    }
+    for key, entry in invalid.items():
+        subject = f'"{entry.name}"' if entry.name else entry.place
+        causes = (": ".join(filter(None, (p.field, p.message))) for p in errors_in(entry.problems))
+        trouble = f"is invalid and will not run: {'; '.join(causes)}"
+        targets = _owner(runtime) if entry.alert is None else entry.alert
+        incidents.report(key, subject, trouble, targets, remind=False)
+    valid = {f"invalid {job.name}" for job in registry.jobs}
+    for key in set(incidents.keys("invalid ")) - invalid.keys():
+        if key in valid:
+            incidents.resolve(key, "is valid again")
+        incidents.forget(key)
+
+
+def message_failed(runtime: Runtime, message: Pending, cause: str, dead: bool) -> None:
+    is_stuck = runtime.clock.now() - message.queued_at >= _STUCK_AFTER
+    # An alert about an alert would loop, and whoever typed `runner send` has seen the error.
+    if message.content.kind != "output" or not (dead or is_stuck):
+        return
+    row = runtime.ledger.jobs.named(message.content.job)
+    alert = row.job().alert if row and row.spec else runtime.settings.alert
+    state, fate = ("dead", "was not delivered") if dead else ("stuck", "is still waiting")
+    _incidents(runtime).report(
+        f"{state} {message.target}",
+        f"Delivery to {hide_credentials(message.target)}",
+        f'fails, and a message from "{message.content.job}" {fate}: {cause}',
+        [target for target in alert if target != message.target],
+        detail="The message is kept. See `runner outbox`.",
+    )
+
+
+def message_sent(runtime: Runtime, message: Pending) -> None:
+    for state in ("dead", "stuck"):
+        _incidents(runtime).resolve(f"{state} {message.target}", "works again")
+
+
+def _owner(runtime: Runtime) -> tuple[str, ...]:
+    """Who hears of trouble that is no one job's: else whoever hears of the most jobs'."""
+    if runtime.settings.alert:
+        return runtime.settings.alert
+    jobs = [row.job() for row in runtime.ledger.jobs.all() if row.state == "active"]
+    favourites = Counter(job.alert for job in jobs if job.alert).most_common(1)
+    return favourites[0][0] if favourites else ()
+
+
+def _incidents(runtime: Runtime) -> Incidents:
+    return Incidents(runtime.ledger, runtime.clock.now())

@@ -1,0 +1,30 @@
+"""`doctor`."""
+
+import click
+import msgspec
+
+from runner.cli.options import command, current_home, json_option
+from runner.cli.output import print_json, print_table
+from runner.doctor import examine
+from runner.errors import RunnerError
+from runner.plugins.extensions import Finding
+from runner.registry.validate import load_registry
+from runner.runtime import Runtime
+
+
+@command("doctor")
+@click.option("--offline", is_flag=True, help="Do not ask the chat services.")
+@json_option
+def doctor_command(offline: bool, as_json: bool) -> int:
+    """Check ticks, locks, scripts, secrets and targets. Posts nothing."""
+    with Runtime(current_home()) as runtime:
+        try:
+            findings = examine(runtime, load_registry(runtime.home), offline=offline)
+        except RunnerError as error:
+            findings = [Finding("home", "error", str(error))]
+    healthy = all(finding.status != "error" for finding in findings)
+    if as_json:
+        print_json({"ok": healthy, "checks": msgspec.to_builtins(findings)})
+    else:
+        print_table(("", "", ""), ((each.status, each.check, each.message) for each in findings))
+    return 0 if healthy else 1

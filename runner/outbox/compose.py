@@ -1,0 +1,73 @@
+"""From a job's output to its message: the template, and the files that `MEDIA:` lines attach."""
+
+import os
+import re
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from runner.errors import explain
+from runner.home import Home
+from runner.ledger.messages import Content
+from runner.placeholders import expand
+from runner.registry.model import Job
+from runner.secrets import Redactor
+
+MAX_FILES = 10
+MAX_FILE_BYTES = 10 << 20  # The smallest of the chat services' limits.
+_MEDIA_LINE = re.compile(r"^[ \t]*MEDIA:[ \t]*(\S.*)\n?", re.MULTILINE)
+
+
+class Letter(msgspec.Struct):
+    content: Content
+    files: dict[str, bytes] = {}
+
+
+def letter_for(
+    home: Home, job: Job, slot: datetime, output: str, own_folder: Path, redactor: Redactor
+) -> Letter:
+    text, files = take_attachments(output, home, [home.state, own_folder], redactor)
+    if job.template:  # Around the output, whose own braces must stay as they are.
+        text = text.join(expand(piece, job.name, slot) for piece in job.template.split("{output}"))
+    at, format = int(slot.timestamp()), job.format or "text"
+    return Letter(Content(text, job.name, at, job.timezone, "output", format, job.mentions), files)
+
+
+def take_attachments(
+    text: str, home: Home, folders: list[Path], redactor: Redactor
+) -> tuple[str, dict[str, bytes]]:
+    """Files are copied now, since the next run may replace them before they are sent."""
+    files: dict[str, bytes] = {}
+
+    def attach(line: re.Match[str]) -> str:
+        named = line[1].strip().strip("\"'`")
+        try:
+            if len(files) == MAX_FILES:
+                raise ValueError(f"a message takes at most {MAX_FILES} files")
+            data = _read(home.resolve(named), home, folders)
+        except (OSError, ValueError) as error:
+            cause = error.strerror or explain(error) if isinstance(error, OSError) else error
+            return f"[not attached: {named}: {cause}]\n"
+        name = os.path.basename(named)
+        files[f"{len(files) + 1}-{name}" if name in files else name] = redactor.mask(data)
+        return ""
+
+    return _MEDIA_LINE.sub(attach, text).rstrip("\n"), files
+
+
+def _read(named: Path, home: Home, folders: list[Path]) -> bytes:
+    path = Path(os.path.realpath(named))
+    # The run's own folder is not resolved: the job could have replaced it with a link.
+    allowed = [folder.resolve() if folder == home.state else folder for folder in folders]
+    if not any(map(path.is_relative_to, allowed)):
+        raise ValueError("only files in state/ or $RUNNER_OUTPUT_DIR can be attached")
+    if not path.is_file():
+        raise ValueError("no such file")
+    if any(ours.exists() and path.samefile(ours) for ours in (home.env_file, home.ledger)):
+        raise ValueError("it is a link to one of the runner's own files")
+    with open(path, "rb") as file:
+        data = file.read(MAX_FILE_BYTES + 1)
+    if not 0 < len(data) <= MAX_FILE_BYTES:
+        raise ValueError(f"it is over {MAX_FILE_BYTES >> 20} MiB" if data else "it is empty")
+    return data

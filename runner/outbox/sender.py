@@ -1,0 +1,150 @@
+"""Sending one target's messages, part by part, and deciding what each failure means."""
+
+import time
+from contextlib import nullcontext
+from datetime import datetime
+
+import msgspec
+
+from runner.alerts import events
+from runner.errors import DeliveryError, MissingSecret, explain
+from runner.ledger.messages import Pending
+from runner.plugins.transport import Attachment, Message, Transport
+from runner.registry.targets import open_transport
+from runner.runtime import Runtime
+from runner.secrets import Redactor, credentials_in
+from runner.times import DAY, HOUR, MINUTE, zone_named
+
+_FIRST_WAIT, _LONGEST_WAIT = 30, HOUR
+_MAX_UNCONFIRMED = 3
+_SHORT_WAIT = 10  # A wait up to this long is spent here; a longer one is left to a later tick.
+_QUICK_RETRIES = 3
+_MAX_ERROR = 300
+
+
+class Sender:
+    """The target's lock must be held."""
+
+    def __init__(self, runtime: Runtime, target: str) -> None:
+        self._runtime = runtime
+        self._ledger = runtime.ledger
+        self._target = target
+        self._transport: Transport | None = None
+        self._target_is_up = False
+
+    def send_next_part(self) -> bool:
+        """Returns False if nothing is due."""
+        pending = self._ledger.messages.next_for(self._target, self._runtime.clock.now())
+        if not pending:
+            return False
+        try:
+            self._transport = self._transport or self._open()
+        except (Exception, SystemExit) as error:
+            self._hold(pending, error)
+            return True
+        try:
+            is_last = self._send(self._transport, pending)
+        except MissingSecret as error:
+            self._hold(pending, error)
+        except (Exception, SystemExit) as error:
+            self._fail(self._transport, pending, error)
+        else:
+            self._succeed(self._transport, pending, is_last)
+        return True
+
+    def _open(self) -> Transport:
+        runtime = self._runtime
+        transport = open_transport(
+            self._target, runtime.plugins, runtime.settings, runtime.secrets()
+        )
+        transport.target.memory.update(self._ledger.memory(self._target))
+        return transport
+
+    def _send(self, transport: Transport, pending: Pending) -> bool:
+        message = self._message(transport, pending)
+        parts = list(transport.split(message)) if pending.parts is None else pending.parts
+        if pending.parts is None and len(parts) > 1:
+            with self._ledger.transaction():
+                self._ledger.messages.keep_parts(pending, parts)
+        if parts:
+            self._wait_for_turn(transport)
+            transport.send(message, parts[pending.parts_sent])
+        return pending.parts_sent + 1 >= len(parts)
+
+    def _message(self, transport: Transport, pending: Pending) -> Message:
+        fields = msgspec.structs.asdict(pending.content)
+        fields["slot"] = datetime.fromtimestamp(fields["slot"], zone_named(fields.pop("timezone")))
+        return Message(
+            **fields,
+            id=pending.id,
+            key=pending.key,
+            run_id=pending.run,
+            files=[Attachment(*file) for file in self._ledger.messages.files(pending.id)],
+            home=self._runtime.home.root,
+            target=transport.target,
+        )
+
+    def _wait_for_turn(self, transport: Transport) -> None:
+        """Books the chat's next free moment, which other targets and workers also book."""
+        chosen = self._runtime.settings.send_gap
+        gap, key = transport.gap if chosen is None else chosen, self._pace_key(transport)
+        with self._ledger.transaction() if gap else nullcontext():
+            now = time.time()  # The service's time, whatever `--now` says.
+            turn = min(max(now, self._ledger.get(key, 0)), now + MINUTE)
+            if gap:
+                self._ledger.put(key, turn + gap)
+        time.sleep(max(0, turn - time.time()))
+
+    def _pace_key(self, transport: Transport) -> str:
+        return f"next send to {transport.chat or self._target}"
+
+    def _succeed(self, transport: Transport, pending: Pending, is_last: bool) -> None:
+        self._target_is_up = True
+        with self._ledger.transaction():
+            self._ledger.remember(self._target, transport.target.memory)
+            if transport.rest:
+                self._ledger.put(self._pace_key(transport), time.time() + transport.rest)
+            if is_last:
+                self._ledger.messages.mark_sent(pending)
+                events.message_sent(self._runtime, pending)
+            else:
+                self._ledger.messages.mark_part_sent(pending)
+
+    def _hold(self, pending: Pending, error: BaseException) -> None:
+        cause = self._in_safe_words(error)
+        with self._ledger.transaction():
+            self._ledger.messages.hold(pending, cause, self._runtime.clock.now() + _LONGEST_WAIT)
+            events.message_failed(self._runtime, pending, cause, dead=False)
+
+    def _fail(self, transport: Transport, pending: Pending, raised: BaseException) -> None:
+        error = raised if isinstance(raised, DeliveryError) else DeliveryError("")
+        cause = self._in_safe_words(raised)
+        dead = (
+            error.permanent
+            or pending.failures + 1 >= transport.max_attempts
+            or pending.unconfirmed + error.unconfirmed >= _MAX_UNCONFIRMED
+        )
+        wait = self._wait_after(error, pending.failures)
+        with self._ledger.transaction():
+            retry_at = None if dead else self._runtime.clock.now() + wait
+            self._ledger.messages.mark_failed(pending, cause, retry_at, error.unconfirmed)
+            events.message_failed(self._runtime, pending, cause, dead)
+        if not dead and wait <= _SHORT_WAIT:
+            time.sleep(wait + 0.001)
+
+    def _wait_after(self, error: DeliveryError, earlier_failures: int) -> float:
+        backoff = min(_FIRST_WAIT << earlier_failures, _LONGEST_WAIT)
+        may_hurry = earlier_failures < _QUICK_RETRIES
+        if error.retry_after is not None:
+            return min(error.retry_after if may_hurry else max(error.retry_after, backoff), DAY)
+        # A target that has just taken a part is flaky, not down, and a backlog should keep moving.
+        if may_hurry and self._target_is_up and not error.unconfirmed:
+            return 0.05 * 4.0**earlier_failures
+        return backoff
+
+    def _in_safe_words(self, error: BaseException) -> str:
+        """A server's or a library's error may quote the URL."""
+        secrets = self._runtime.secrets()
+        address = self._transport.target.address if self._transport else self._target
+        words = Redactor(credentials_in(address)).text(secrets.redactor.text(explain(error)))
+        return words[:_MAX_ERROR]

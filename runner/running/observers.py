@@ -1,0 +1,55 @@
+"""Telling plugins that a run has started or ended, without making any job wait for them."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from threading import Thread
+from typing import Any
+
+from runner.errors import explain
+from runner.ledger.history import entry_of
+from runner.plugins.extensions import RunEvent
+from runner.running.attempt import Attempt
+from runner.runtime import Runtime
+
+
+class Observers:
+    """One attempt's observers."""
+
+    def __init__(self, runtime: Runtime, attempt: Attempt) -> None:
+        self._runtime = runtime
+        self._attempt = attempt
+        self._last_thread: Thread | None = None
+
+    def started(self) -> None:
+        if self._attempt.run.attempt == 1:
+            self._tell(self._runtime.plugins.manager.hook.runner_run_started)
+
+    def finished(self) -> None:
+        if self._runtime.ledger.runs.get(self._attempt.run.id).status != "queued":
+            self._tell(self._runtime.plugins.manager.hook.runner_run_finished)
+
+    def _tell(self, hook: Any) -> None:
+        runtime, attempt = self._runtime, self._attempt
+        entry = entry_of(runtime.ledger, attempt.run.id)
+        if attempt.rehearsal or not entry:
+            return
+        event = RunEvent(attempt.job, entry, runtime.home, runtime.settings)
+        # One by one instead of through pluggy, so that a plugin's failure stops no other.
+        calls = [partial(plugin.function, event) for plugin in hook.get_hookimpls()]
+        work = partial(_call_each, calls, event, self._last_thread)
+        self._last_thread = runtime.in_background(work)
+
+
+def _call_each(
+    calls: Sequence[Callable[[], object]], event: RunEvent, earlier: Thread | None
+) -> None:
+    if earlier:
+        earlier.join()  # An end must not overtake its start.
+    for call in calls:
+        try:
+            call()
+        except Exception as error:
+            words = event.redact(explain(error))
+            print(time.strftime("%FT%T%z"), f'"{event.job.name}": {words}', file=sys.stderr)
