@@ -14,11 +14,17 @@ class BrokenRegistry(RunnerError):
 
 
 class JobError(RunnerError):
-    """Fails a run. The message becomes its `reason`, and `code` its `reason_code`."""
+    """Fails a run. The message becomes its `reason`, and `code` its `reason_code`.
 
-    def __init__(self, message: str, code: str = "job_error") -> None:
+    `shared_cause` names something that stops many jobs alike, so that they share one alert.
+    """
+
+    def __init__(
+        self, message: str, code: str = "job_error", *, shared_cause: str | None = None
+    ) -> None:
         super().__init__(message)
         self.code = code
+        self.shared_cause = shared_cause
 
 
 class MissingSecret(JobError):

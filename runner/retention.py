@@ -19,10 +19,16 @@ _DELETE_OLDEST = f"""
         SELECT old.id FROM runs AS old INDEXED BY runs_finished CROSS JOIN jobs ON jobs.id = old.job
         WHERE old.finished_at < :finished_before
             AND NOT EXISTS (SELECT 1 FROM messages WHERE run = old.id AND content IS NOT NULL)
+            AND old.id NOT IN (
+                SELECT upstream FROM runs WHERE status = 'queued' AND upstream IS NOT NULL)
             AND (jobs.removed_at < :expiry OR old.id IS NOT jobs.last_output AND old.id < (
                 SELECT id FROM runs WHERE job = old.job
                 ORDER BY id DESC LIMIT 1 OFFSET {NEWEST_RUNS_KEPT - 1}))
         ORDER BY old.finished_at LIMIT :batch)"""
+
+_DELETE_REMOVED_JOBS = """
+    DELETE FROM jobs WHERE removed_at < ?
+        AND id NOT IN (SELECT job FROM runs) AND id NOT IN (SELECT job FROM spending)"""
 
 
 def is_due(runtime: Runtime, now: float) -> bool:
@@ -59,8 +65,9 @@ def prune(runtime: Runtime) -> None:
         pass
     with ledger.transaction():
         ledger.db.execute(
-            "DELETE FROM jobs WHERE removed_at < ? AND id NOT IN (SELECT job FROM runs)", (expiry,)
+            "DELETE FROM spending WHERE day < date(?, 'unixepoch', '-13 months')", (now,)
         )
+        ledger.db.execute(_DELETE_REMOVED_JOBS, (expiry,))
         ledger.db.execute(
             "DELETE FROM messages WHERE run IS NULL AND content IS NULL AND queued_at < ?",
             (expiry,),

@@ -19,7 +19,8 @@ from runner.schedules.forms import Cron, Once, Reboot
 from runner.times import MINUTE, host_zone_name
 
 if TYPE_CHECKING:
-    from runner.registry.validate import Entry, Registry
+    from runner.registry.job_reader import Entry
+    from runner.registry.validate import Registry
 
 
 def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
@@ -104,7 +105,7 @@ def _has_moved(old: Job, new: Job) -> bool:
 def _position(row: JobRow, job: Job) -> None:
     row.due_at = UNSEEN if row.next_slot is None else row.next_slot + job.start_offset
     row.boot = (row.boot or boot_id()) if job.schedule == Reboot() else None
-    row.timezone = job.timezone
+    row.timezone, row.is_agent = job.timezone, bool(job.agent)
 
 
 def _miss_stale_runs(runtime: Runtime, row: JobRow, job: Job) -> None:

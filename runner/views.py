@@ -7,8 +7,9 @@ from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.history import history, shown_delivery
 from runner.ledger.jobs import JobRow
+from runner.registry.job_reader import Entry
 from runner.registry.model import Job
-from runner.registry.validate import Entry, load_registry
+from runner.registry.validate import load_registry
 from runner.schedules.due import upcoming
 from runner.schedules.forms import Reboot
 from runner.secrets import hide_credentials

@@ -1,6 +1,7 @@
 import pytest
 
 from fakes.discord import Discord
+from fakes.models import Models
 from fakes.slack import Slack
 from fakes.telegram import Telegram
 from support.chats import EVERY_REMOTE, Receiver, connect
@@ -29,6 +30,7 @@ def _connected(fake_class):
 
 
 telegram, discord, slack, receiver = map(_connected, (Telegram, Discord, Slack, Receiver))
+models = _connected(Models)
 
 
 @pytest.fixture

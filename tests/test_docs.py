@@ -2,7 +2,7 @@ import re
 import sys
 from subprocess import run
 
-from runner.registry.fields import JOB_FIELDS, SETTINGS
+from runner.registry.core_fields import JOB_FIELDS, SETTINGS
 from support.command_reference import reference
 from support.helpers import CHECKOUT
 

@@ -42,7 +42,8 @@ def queue_alerts(runtime: Runtime, *, at_once: bool = False) -> list[str]:
 def _more_may_come(runtime: Runtime, now: float) -> bool:
     query = "SELECT 1 FROM runs WHERE status = 'running' AND started_at > ?"
     just_started = runtime.ledger.db.execute(query, (now - _GATHER_SECONDS,)).fetchone()
-    return bool(just_started or runtime.ledger.runs.ready(now, 1))
+    queued = (runtime.ledger.runs.ready(now, 1, agents=kind) for kind in (False, True))
+    return bool(just_started or any(queued))
 
 
 def _text(notices: list[sqlite3.Row]) -> str:

@@ -24,8 +24,14 @@ def run_ended(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> None:
     incidents, key = _incidents(runtime), f"run {run.job_id}"
     if run.trigger == "schedule":
         incidents.forget(f"missed {run.job_id}")  # Quietly, or an outage would end in 125 notices.
-    if outcome.status == "ok":
+    if outcome.status == "ok" or outcome.code == "unchanged":
         incidents.resolve(key, "is working again")
+        if job.agent and runtime.ledger.spending.usage(run.id):
+            incidents.forget(f"aside {run.job_id}")
+            incidents.resolve_for(run.job_id, "lets jobs run again")
+    elif cause := outcome.shared_cause:
+        trouble = f'is stopping jobs, "{job.name}" among them: {outcome.reason}'
+        incidents.report(f"shared {cause}", cause, trouble, job.alert, victim=run.job_id)
     elif outcome.status in TROUBLES:
         cause, detail = outcome.reason or "", _stderr_tail(outcome)
         if job.alert_is_borrowed:  # That chat's readers asked for the output, not for the log.
@@ -35,6 +41,11 @@ def run_ended(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> None:
         trouble = f"{TROUBLES[outcome.status]}{attempts}: {cause}"
         about = f"Run {run.id}, for {wall_time(run.slot, job.zone)}.{detail}"
         incidents.report(key, f'"{job.name}"', trouble, job.alert, detail=about)
+
+
+def text_set_aside(runtime: Runtime, run: Run, job: Job, file: str) -> None:
+    trouble = f"failed three runs on one collected text, which is now in {file}"
+    _incidents(runtime).report(f"aside {run.job_id}", f'"{job.name}"', trouble, job.alert)
 
 
 def _stderr_tail(outcome: Outcome) -> str:

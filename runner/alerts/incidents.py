@@ -23,6 +23,7 @@ class Incident(msgspec.Struct):
     count: int = 1
     reminders: int = 0
     closed_at: float | None = None
+    victims: list[int] = []  # The jobs that a shared cause has stopped.
 
 
 class Incidents:
@@ -39,6 +40,7 @@ class Incidents:
         *,
         detail: str = "",
         remind: bool = True,
+        victim: int | None = None,
     ) -> None:
         now, incident, targets = self._now, self._get(key), list(targets)
         line = f"{subject} {trouble}"
@@ -57,7 +59,9 @@ class Incidents:
             told = targets if reminders_due > incident.reminders else newcomers
             since = f" ({incident.count:,} times in {format_duration(max(0, age))})"
             self._notify(told, "reminder", line + since * remind, detail)
-            incident.targets, incident.reminders = targets, reminders_due
+            incident.targets, incident.reminders = incident.targets + newcomers, reminders_due
+        if victim and victim not in incident.victims:
+            incident.victims.append(victim)
         self._save(key, incident)
 
     def resolve(self, key: str, recovery: str) -> None:
@@ -73,6 +77,11 @@ class Incidents:
         else:
             incident.closed_at = self._now
             self._save(key, incident)
+
+    def resolve_for(self, victim: int, recovery: str) -> None:
+        for key in self.keys("shared "):
+            if (incident := self._get(key)) and victim in incident.victims:
+                self.resolve(key, recovery)
 
     def conclude(self, key: str, recovery: str) -> None:
         """Resolves what only a person changes, and so cannot flap."""

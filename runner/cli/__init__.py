@@ -38,6 +38,7 @@ SECTIONS = {
         "history": "runs",
         "logs": "runs",
         "outbox": "outbox",
+        "costs": "costs",
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}

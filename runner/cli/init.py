@@ -10,6 +10,7 @@ from runner.cli.options import command, current_home, json_option
 from runner.cli.output import print_json, say
 from runner.home import Home
 from runner.locate import find_home
+from runner.registry.recipes import add_recipe
 from runner.templates import template
 
 # File -> (template, mode)
@@ -23,8 +24,11 @@ FILES = {
 
 @command("init")
 @click.argument("folder", required=False, type=click.Path(file_okay=False))
+@click.option(
+    "--recipe", metavar="NAME", help="Add a ready-made set of jobs; see `runner plugins`."
+)
 @json_option
-def init_command(folder: str | None, as_json: bool) -> None:
+def init_command(folder: str | None, recipe: str | None, as_json: bool) -> None:
     """Create a home, with one example job. Existing files are left alone."""
     home = Home(find_home(folder)) if folder else current_home()
     home.root.mkdir(parents=True, exist_ok=True)
@@ -34,8 +38,17 @@ def init_command(folder: str | None, as_json: bool) -> None:
         (home.root / name).mkdir(exist_ok=True)
     wanted = [name for name in FILES if is_new or name != "scripts/hello.sh"]
     created = [name for name in wanted if _create(home.root / name, *FILES[name])]
+    added = add_recipe(home, recipe) if recipe else []
     if as_json:
-        print_json({"home": str(home.root), "created": created})
+        print_json(
+            {"home": str(home.root), "created": created, "added": [job["name"] for job in added]}
+        )
+        return
+    if added:
+        for job in added:
+            paused = "" if job.get("enabled", True) else " (paused)"
+            say(f'Added "{job["name"]}"{paused}: {job.get("description", "")}')
+        say(f"\nAdjust them in {home.registry}, try each with `runner run`, then `runner resume`.")
         return
 
     say(f"Created a home in {home.root}" if is_new else f"{home.root} is already a home.")

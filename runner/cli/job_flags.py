@@ -9,7 +9,8 @@ import msgspec
 import orjson
 
 from runner.plugins.loading import load_plugins
-from runner.registry.fields import JOB_FIELDS, Field
+from runner.registry.core_fields import JOB_FIELDS
+from runner.registry.fields import Field
 
 _SINGULAR = {"params": "param", "args": "arg", "tags": "tag", "secrets": "secret"}
 # Drop-ins belong to a home, which is not known yet: their fields are reached with --set.

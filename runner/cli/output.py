@@ -56,3 +56,7 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"

@@ -6,23 +6,18 @@ import time
 from contextlib import suppress
 from queue import Queue
 from threading import Thread
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
 from runner.cli.options import command, current_home, instant_of, job_argument, json_option
 from runner.cli.output import print_facts, print_json, say
-from runner.cli.runs import deliveries_in_words, outcome_in_words
-from runner.home import Home
+from runner.cli.runs import deliveries_in_words, outcome_in_words, usage_in_words
 from runner.ledger.history import entry_of
-from runner.plugins.context import Context
-from runner.registry.model import Job
-from runner.registry.validate import Registry, load_registry
+from runner.preview import preview
+from runner.registry.validate import load_registry
 from runner.running.manual import cancel, run_now
-from runner.running.prepare import prepare_process
 from runner.runtime import Runtime
-from runner.secrets import Secrets
-from runner.times import iso
 from runner.views import job_row
 
 _MAX_WAITING_CHUNKS = 512
@@ -41,7 +36,7 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
     job = registry.job(name)
     instant = int(instant_of("--slot", slot, job.zone) if slot else time.time())
     if dry_run:
-        _preview(home, registry, job, instant, as_json)
+        (print_json if as_json else _print_preview)(preview(home, registry, job, instant))
         return 0
 
     echo = {"stdout": _Echo(sys.stdout.buffer), "stderr": _Echo(sys.stderr.buffer)}
@@ -56,7 +51,11 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
     else:
         for stream in echo.values():
             stream.close()
-        facts = (f"run {run_id}: {outcome_in_words(entry)}", deliveries_in_words(entry))
+        facts = (
+            f"run {run_id}: {outcome_in_words(entry)}",
+            usage_in_words(entry),
+            deliveries_in_words(entry),
+        )
         say("; ".join(filter(None, facts)), err=True)
     return 0 if entry["status"] in ("ok", "skipped") else 1
 
@@ -94,20 +93,16 @@ class _Echo:
                 stream.flush()
 
 
-def _preview(home: Home, registry: Registry, job: Job, slot: int, as_json: bool) -> None:
-    secrets = Secrets(home, registry.settings)
-    context = Context.for_preview(home, registry.settings, registry.plugins, job, slot)
-    process = prepare_process(context, secrets)
-    redact = secrets.redactor.text
-    argv = [redact(word) for word in process.argv]
-    env = {name: redact(value) for name, value in sorted(process.env.items())}
-    facts = {"job": job.name, "slot": iso(slot, job.zone), "workdir": str(process.workdir)}
-    if as_json:
-        print_json({**facts, "argv": argv, "env": env, "deliver": job.deliver})
-    else:
-        variables = "\n".join(f"{name}={value}" for name, value in env.items())
-        more = {"command": shlex.join(argv), "env": variables, "deliver": ", ".join(job.deliver)}
-        print_facts((facts | more).items())
+def _print_preview(facts: dict[str, Any]) -> None:
+    def in_words(value: Any) -> object:
+        if isinstance(value, dict):
+            return "\n".join(f"{key}={each}" for key, each in value.items())
+        return "\n".join(map(str, value)) if isinstance(value, list) else value
+
+    facts["argv"] = facts["argv"] and shlex.join(facts["argv"])
+    print_facts(
+        ("command" if key == "argv" else key, in_words(each)) for key, each in facts.items()
+    )
 
 
 @command("cancel")

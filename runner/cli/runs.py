@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from runner.cli.options import command, current_home, job_argument, json_option
-from runner.cli.output import count, print_json, print_table, say, short_time
+from runner.cli.output import count, dollars, print_json, print_table, say, short_time
 from runner.errors import RunnerError
 from runner.home import Home
 from runner.ledger.database import Ledger
@@ -63,6 +63,7 @@ def _row(entry: Entry) -> tuple[object, ...]:
         and f"{count(entry['slots'], 'slot')} to {short_time(entry['last_slot'])}",
         entry["attempt"] > 1 and f"attempt {entry['attempt']}",
         entry["reason"] or (entry["silent"] and "silent"),
+        usage_in_words(entry),
         deliveries_in_words(entry),
     ]
     slot, detail = short_time(entry["slot"]), "; ".join(filter(None, details))
@@ -78,6 +79,12 @@ def _took(entry: Entry) -> str:
 
 def outcome_in_words(entry: Entry) -> str:
     return f"{entry['status']} ({entry['reason']})" if entry["reason"] else str(entry["status"])
+
+
+def usage_in_words(entry: Entry) -> str:
+    if not (usage := entry["usage"]):
+        return ""
+    return f"{usage['model']}, {count(usage['turns'], 'turn')}, cost {dollars(usage['cost_usd'])}"
 
 
 def deliveries_in_words(entry: Entry) -> str:

@@ -16,6 +16,7 @@ from runner.ledger.jobs import Jobs
 from runner.ledger.messages import Messages
 from runner.ledger.runs import Runs
 from runner.ledger.schema import MIGRATIONS
+from runner.ledger.spending import Spending
 from runner.registry.model import Settings
 
 BUSY_SECONDS = 60
@@ -43,6 +44,7 @@ class Ledger:
         self.jobs = Jobs(self.db)
         self.runs = Runs(self.db)
         self.messages = Messages(self.db)
+        self.spending = Spending(self.db)
 
     def __enter__(self) -> Self:
         return self

@@ -23,6 +23,7 @@ class JobRow(msgspec.Struct):
     runs_started: int = 0
     last_output: int | None = None
     removed_at: float | None = None
+    is_agent: bool = False
     starts_at: float | None = None
 
     def job(self) -> Job:
@@ -65,7 +66,7 @@ class Jobs:
         self._db.execute(
             """UPDATE jobs SET state = :state, spec = :spec, timezone = :timezone, boot = :boot,
                    next_slot = :next_slot, due_at = :due_at, removed_at = :removed_at,
-                   starts_at = :starts_at
+                   starts_at = :starts_at, is_agent = :is_agent
                WHERE id = :id""",
             msgspec.structs.asdict(row),
         )

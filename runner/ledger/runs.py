@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from runner.schedules.due import Stretch
+from runner.schedules.due import RUN, Stretch
 
 LIVE = ("queued", "running")
 
@@ -17,6 +17,13 @@ class Run(msgspec.Struct, frozen=True):
     slot: int
     status: str
     attempt: int
+    upstream: int | None
+
+
+class Output(msgspec.Struct):
+    job: str
+    finished_at: float
+    text: str
 
 
 class Outcome(msgspec.Struct):
@@ -29,9 +36,11 @@ class Outcome(msgspec.Struct):
     output: str = ""  # What is delivered; empty if the run was silent or did not succeed.
     logs: dict[str, str] = {}
     carry: dict[str, bytes] = {}
+    shared_cause: str | None = None
 
 
-_SELECT = "SELECT runs.id, job, trigger, slot, status, attempt FROM runs"
+_SELECT = "SELECT runs.id, job, trigger, slot, status, attempt, upstream FROM runs"
+_WITH_JOBS = "CROSS JOIN jobs ON jobs.id = job"
 
 
 class Runs:
@@ -57,16 +66,20 @@ class Runs:
         clauses = "INDEXED BY runs_live WHERE job = ? AND status IN ('queued', 'running')"
         return any(self._select(f"{clauses} AND claimed_at - slot >= ?", job_id, lateness))
 
-    def ready(self, now: float, limit: int) -> list[Run]:
+    def running_agents(self) -> int:
+        return len(list(self._select(f"{_WITH_JOBS} WHERE status = 'running' AND is_agent")))
+
+    def ready(self, now: float, limit: int, *, agents: bool) -> list[Run]:
         """Queued runs that nothing holds back but a lack of room, oldest first."""
-        clauses = """
-            INDEXED BY runs_queued CROSS JOIN jobs ON jobs.id = job
-            WHERE status = 'queued' AND not_before <= ? AND jobs.state = 'active' AND NOT EXISTS (
-                SELECT 1 FROM runs AS earlier INDEXED BY runs_live
-                WHERE earlier.job = runs.job AND earlier.id < runs.id
-                    AND earlier.status IN ('queued', 'running'))
+        clauses = f"""
+            INDEXED BY runs_queued {_WITH_JOBS}
+            WHERE status = 'queued' AND not_before <= ? AND jobs.state = 'active' AND is_agent = ?
+                AND NOT EXISTS (
+                    SELECT 1 FROM runs AS earlier INDEXED BY runs_live
+                    WHERE earlier.job = runs.job AND earlier.id < runs.id
+                        AND earlier.status IN ('queued', 'running'))
             ORDER BY slot, runs.id LIMIT ?"""
-        return list(self._select(clauses, now, limit))
+        return list(self._select(clauses, now, agents, limit)) if limit > 0 else []
 
     def next_start(self) -> float | None:
         """When the first queued run may start. A run behind another of its job waits for that."""
@@ -95,6 +108,19 @@ class Runs:
             ),
         )
         return cursor.lastrowid if cursor.rowcount else None
+
+    def enter_after(self, job_id: int, upstream: Run, now: float) -> None:
+        run_id = self.enter(job_id, "after", Stretch(upstream.slot, upstream.slot, 1, RUN), now)
+        self._db.execute("UPDATE runs SET upstream = ? WHERE id = ?", (upstream.id, run_id))
+
+    def output_of(self, run_id: int) -> Output | None:
+        row = self._db.execute(
+            f"""SELECT jobs.name, finished_at, text FROM runs {_WITH_JOBS}
+                JOIN logs ON run = runs.id AND logs.attempt = runs.attempt AND logs.name = 'output'
+                WHERE runs.id = ?""",
+            (run_id,),
+        ).fetchone()
+        return Output(*row) if row else None
 
     def start(self, run: Run, now: float) -> Run:
         self._db.execute(

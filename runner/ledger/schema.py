@@ -20,6 +20,7 @@ MIGRATIONS = [
         runs_started INTEGER NOT NULL DEFAULT 0,
         last_output INTEGER,        -- the newest run with real output
         removed_at REAL,
+        is_agent INTEGER NOT NULL DEFAULT 0,
         starts_at REAL              -- of a job that no tick has seen: when it was edited
     );
     CREATE INDEX jobs_due ON jobs (due_at) WHERE state = 'active';
@@ -37,6 +38,7 @@ MIGRATIONS = [
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         job INTEGER NOT NULL REFERENCES jobs,
         trigger TEXT NOT NULL,
+        upstream INTEGER,           -- the run that this one comes after
         slot INTEGER NOT NULL,
         last_slot INTEGER NOT NULL, -- slots that did not run may share an entry
         slots INTEGER NOT NULL DEFAULT 1,
@@ -93,6 +95,22 @@ MIGRATIONS = [
         data BLOB NOT NULL
     );
     CREATE INDEX attachments_of_message ON attachments (message);
+
+    -- Outlives the runs, which retention may take before their month's budget has ended.
+    CREATE TABLE spending (
+        id INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL,
+        job INTEGER NOT NULL REFERENCES jobs,
+        model TEXT NOT NULL,
+        day TEXT NOT NULL,          -- in the zone of the settings
+        state TEXT NOT NULL DEFAULT 'reserved', -- then settled or unconfirmed
+        turns INTEGER NOT NULL DEFAULT 0,
+        input_tokens INTEGER NOT NULL DEFAULT 0,
+        output_tokens INTEGER NOT NULL DEFAULT 0,
+        cost_usd REAL               -- the worst case until it is settled; NULL if unknown
+    );
+    CREATE INDEX spending_of_run ON spending (run);
+    CREATE INDEX spending_by_day ON spending (day, state, cost_usd);
 
     CREATE TABLE incidents (key TEXT PRIMARY KEY, state BLOB NOT NULL);
 

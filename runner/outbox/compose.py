@@ -30,8 +30,12 @@ def letter_for(
     text, files = take_attachments(output, home, [home.state, own_folder], redactor)
     if job.template:  # Around the output, whose own braces must stay as they are.
         text = text.join(expand(piece, job.name, slot) for piece in job.template.split("{output}"))
-    at, format = int(slot.timestamp()), job.format or "text"
+    at, format = int(slot.timestamp()), job.format or ("markdown" if job.agent else "text")
     return Letter(Content(text, job.name, at, job.timezone, "output", format, job.mentions), files)
+
+
+def notice_for(job: Job, slot: datetime, news: str) -> Letter:
+    return Letter(Content(f'"{job.name}" {news}', job.name, int(slot.timestamp()), job.timezone))
 
 
 def take_attachments(

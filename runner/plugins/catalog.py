@@ -8,11 +8,11 @@ import pluggy
 
 from runner.errors import did_you_mean, explain
 from runner.plugins import hookspecs
-from runner.plugins.extensions import Collector, Delivery, Executor
+from runner.plugins.extensions import Agent, Collector, Delivery, Executor, Recipe, Tool, Wrapper
 from runner.registry.fields import JobField, Setting
-from runner.registry.model import Job, Problem
+from runner.registry.model import Job, Problem, Settings
 
-Extension = Collector | Executor | Delivery | JobField | Setting
+Extension = Collector | Executor | Delivery | Agent | Tool | Wrapper | Recipe | JobField | Setting
 
 
 class Plugin(msgspec.Struct):
@@ -33,6 +33,10 @@ class Catalog:
         self.collectors: dict[str, Collector] = {}
         self.executors: dict[str, Executor] = {}
         self.deliveries: dict[str, Delivery] = {}
+        self.agents: dict[str, Agent] = {}
+        self.tools: dict[str, Tool] = {}
+        self.recipes: dict[str, Recipe] = {}
+        self._wrappers: dict[str, Wrapper] = {}
         self.job_fields: dict[str, JobField] = {}
         self.settings: dict[str, Setting] = {}
 
@@ -41,6 +45,10 @@ class Catalog:
             Collector: ("collector", self.collectors),
             Executor: ("executor", self.executors),
             Delivery: ("delivery", self.deliveries),
+            Agent: ("agent", self.agents),
+            Tool: ("tool", self.tools),
+            Wrapper: ("wrapper", self._wrappers),
+            Recipe: ("recipe", self.recipes),
             JobField: ("job field", self.job_fields),
             Setting: ("setting", self.settings),
         }
@@ -61,11 +69,19 @@ class Catalog:
             message += f" ({plugin.source} failed to load: {plugin.error})"
         return message
 
-    def check_job(self, job: Job) -> list[Problem]:
-        executor = self.executors[job.executor]
+    def wrappers(self, job: Job) -> list[Wrapper]:
+        """Those that the job's fields ask for, innermost first."""
+        return [each for name, each in sorted(self._wrappers.items()) if job.fields.get(name)]
+
+    def check_job(self, job: Job, settings: Settings) -> list[Problem]:
+        executor = self.executors.get(job.executor)
         try:
-            problems = [] if executor.takes_any_params else executor.check(job.params)
-            for found in self.manager.hook.runner_check_job(job=job, plugins=self):
+            problems = (
+                executor.check(job.params) if executor and not executor.takes_any_params else []
+            )
+            for found in self.manager.hook.runner_check_job(
+                job=job, plugins=self, settings=settings
+            ):
                 problems += found
         except Exception as error:
             return [Problem(None, f"a plugin failed while checking this job: {explain(error)}")]

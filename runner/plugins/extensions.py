@@ -1,8 +1,9 @@
 """The functions that plugins offer, and the decorators that name them."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
@@ -132,6 +133,61 @@ class Executor(TakesParams):
 
 class Delivery(Function):
     transport: type[Transport]
+
+
+class Agent(Function):
+    preview: Callable[["Context"], dict[str, Any]]
+    advise: Callable[["Context"], Iterable[Problem]]
+
+
+class Tool(Function):
+    toolset: str
+
+
+class Wrapper(Function):
+    pass
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    """A folder with a registry.json, whose jobs `init --recipe` adds, and files to copy."""
+
+    name: str
+    folder: Path
+
+
+def agent(
+    name: str,
+    *,
+    preview: Callable[["Context"], dict[str, Any]] = lambda _: {},
+    advise: Callable[["Context"], Iterable[Problem]] = lambda _: (),
+) -> Callable[[Callable[["Context"], Command]], Agent]:
+    """Registers `function(ctx)`, which returns the Command whose stdout answers the job's prompt.
+
+    `preview` gives facts for `run --dry-run`, and `advise` warnings for `validate`.
+    """
+
+    def register(function: Callable[["Context"], Command]) -> Agent:
+        made = Agent(name, function)
+        made.preview, made.advise = preview, advise
+        return made
+
+    return register
+
+
+def tool(toolset: str) -> Callable[[Callable[..., object]], Tool]:
+    """Registers `function(ctx, **arguments)` for agents. The model reads its name and docstring."""
+
+    def register(function: Callable[..., object]) -> Tool:
+        made = Tool(function.__name__, function)
+        made.toolset = toolset
+        return made
+
+    return register
+
+
+def wrapper(field: str) -> Callable[[Callable[["Context", list[str]], list[str]]], Wrapper]:
+    """Registers `function(ctx, argv)`, which wraps the commands of the jobs that set `field`."""
+    return lambda function: Wrapper(field, function)
 
 
 def collector(name: str) -> Callable[[Callable[..., Any]], Collector]:

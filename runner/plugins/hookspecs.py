@@ -7,9 +7,10 @@ import pluggy
 
 if TYPE_CHECKING:
     from runner.plugins.catalog import Catalog, Extension
+    from runner.plugins.context import Context
     from runner.plugins.extensions import Finding, RunEvent
     from runner.plugins.transport import Target
-    from runner.registry.model import Job, Problem
+    from runner.registry.model import Job, Problem, Settings
 
 PROJECT = "tickrunner"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -18,7 +19,7 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 
 @hookspec
 def runner_register() -> Iterable["Extension"]:
-    """Offer executors, collectors, deliveries, job fields and settings.
+    """Offer executors, collectors, deliveries and the other extensions.
 
     Those at the top level of a plugin's module are registered without this hook.
     """
@@ -26,8 +27,14 @@ def runner_register() -> Iterable["Extension"]:
 
 
 @hookspec
-def runner_check_job(job: "Job", plugins: "Catalog") -> Iterable["Problem"]:
+def runner_check_job(job: "Job", plugins: "Catalog", settings: "Settings") -> Iterable["Problem"]:
     """Report mistakes in a job. Called only when the registry or a plugin has changed."""
+    raise NotImplementedError
+
+
+@hookspec
+def runner_prompt(ctx: "Context") -> Iterable[str]:
+    """Add sections to an agent's instructions."""
     raise NotImplementedError
 
 

@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from runner.errors import MissingSecret, RunnerError, explain
 from runner.home import Home
-from runner.plugins.context import Context
+from runner.preview import context_for
+from runner.registry.job_reader import Entry
 from runner.registry.model import LOCAL, Problem
 from runner.registry.targets import open_transport
-from runner.registry.validate import Entry, Registry
-from runner.running.prepare import prepare_process
+from runner.registry.validate import Registry
+from runner.running.prepare import prepare_agent, prepare_process
 from runner.schedules.due import why_no_slots
 from runner.secrets import Secrets, hide_credentials
 from runner.times import start_of_minute
@@ -27,9 +28,12 @@ def advise(
     if job.template and "{output}" not in job.template:
         found.append(Problem("template", "has no {output}, so the job's output is not sent"))
     try:
-        minute = start_of_minute(now)
-        context = Context.for_preview(home, registry.settings, registry.plugins, job, minute)
-        prepare_process(context, secrets)
+        context = context_for(home, registry, job, start_of_minute(now), secrets)
+        if job.executor:
+            prepare_process(context)
+        if job.agent:
+            found += registry.plugins.agents[job.agent].advise(context)
+            prepare_agent(context)
     except RunnerError as error:
         found.append(Problem(None, f"would fail to start: {error}"))
     found += _unsendable("deliver", job.deliver, registry, secrets)

@@ -49,6 +49,8 @@ class Draft:
             self._require_free(new)
             self.one(old)["name"] = new
             self.must_be_valid.add(new)
+            for job in [self.document.get("defaults"), *self.document["jobs"]]:
+                _rename_links(job, old, new)
             self.renames.append((old, new))
 
     def remove(self, name: str) -> None:
@@ -71,6 +73,14 @@ class Draft:
     def _require_free(self, name: str) -> None:
         if self.has(name):
             raise RunnerError(f'there is already a job "{name}"; change it with `runner edit`')
+
+
+def _rename_links(job: Any, old: str, new: str) -> None:
+    for field in {"after", "context_from"} & set(job if isinstance(job, dict) else ()):
+        if isinstance(names := job[field], list):
+            job[field] = [new if name == old else name for name in names]
+        elif names == old:
+            job[field] = new
 
 
 def _name_of(job: Any) -> str | None:

@@ -13,6 +13,15 @@ from runner.times import DAY, HOUR, MINUTE, zone_named
 LOCAL = "local"
 
 
+class Gate(msgspec.Struct, frozen=True, omit_defaults=True):
+    file: str | None = None
+    equals: str | None = None
+    max_age: float | None = None
+    newer_than: str | None = None
+    command: list[str] | None = None
+    report: bool = False
+
+
 class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     timezone: str
@@ -37,7 +46,18 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     workdir: str = "."
     env: dict[str, str] = {}
     secrets: tuple[str, ...] = ()
+
     no_agent: bool = False
+    agent: str | None = None  # Set if, and only if, the job calls a model.
+    prompt: str | None = None
+    prompt_file: str | None = None
+    max_budget_usd: float | None = None
+
+    after: tuple[str, ...] = ()
+    context_from: tuple[str, ...] = ()
+    context_max_age: float | None = None
+    require: tuple[Gate, ...] = ()
+    only_if_changed: bool = False
 
     silence: Literal["strict", "loose", "never"] = "strict"
     save_to: str | None = None
@@ -53,6 +73,10 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def zone(self) -> ZoneInfo:
         return zone_named(self.timezone)
+
+    @property
+    def budget_usd(self) -> float:
+        return self.max_budget_usd or 1.0
 
     @property
     def start_offset(self) -> int:
@@ -76,6 +100,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     timezone: str = "UTC"
     path: str | None = None
     max_parallel: int = 8
+    max_parallel_agents: int = 2
+    daily_budget_usd: float | None = None
+    monthly_budget_usd: float | None = None
     retention: Retention = Retention()
     disabled_plugins: tuple[str, ...] = ()
     alert: tuple[str, ...] = ()
@@ -83,6 +110,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     send_timeout: float = 20
     send_gap: float | None = None
     channels: dict[str, tuple[str, ...]] = {}
+    dependants: dict[str, list[str]] = {}  # For each job, those that come `after` it.
     secret_names: tuple[str, ...] = ()  # Every job's `secrets`: one job may print another's.
     target_variables: tuple[str, ...] = ()  # The `${NAME}`s, whose URLs may hold tokens.
     fields: dict[str, Any] = {}

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from runner.plugins.catalog import Catalog
-from runner.registry.fields import JOB_FIELDS, SETTINGS, Field, Words
+from runner.registry.core_fields import JOB_FIELDS, SETTINGS
+from runner.registry.fields import Field, Words
 from runner.registry.validate import VERSION
 
 

@@ -1,25 +1,21 @@
-"""One attempt at a run, from its process to its outcome. Nothing here writes to the ledger."""
+"""One attempt at a run: gates, then the collect step, then the agent."""
 
-import json
-import signal
-import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from hashlib import sha256
 
 from runner.errors import JobError, RunnerError, explain
 from runner.files import write_atomically
 from runner.ledger.runs import Outcome, Run
-from runner.outbox.compose import Letter, letter_for
-from runner.plugins.context import Assignment, Context
-from runner.registry.model import Job
-from runner.running.capture import Capture
-from runner.running.prepare import Process, prepare_process
-from runner.running.scratch import STREAMS, Scratch
+from runner.outbox.compose import Letter, letter_for, notice_for
+from runner.pipeline import collected, gates, inputs
+from runner.pipeline.collected import Collected
+from runner.plugins.context import Assignment, Context, Input
+from runner.registry.model import Gate, Job
+from runner.running.prepare import prepare_agent, prepare_gate, prepare_process
+from runner.running.scratch import Scratch
 from runner.running.silence import apply_silence
-from runner.running.supervise import supervise
+from runner.running.steps import Echo, Steps
 from runner.runtime import Runtime
-from runner.secrets import Redactor
-from runner.times import format_duration
+from runner.times import iso
 
 MAX_CHECKPOINT_BYTES = 4 << 20
 _MAX_REASON = 500
@@ -29,7 +25,10 @@ _SILENCES = {
     "wake_gate": 'silenced by {"wakeAgent": false}',
 }
 
-Echo = Mapping[str, Callable[[bytes], object]]
+
+class _Ended(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
 
 
 class Attempt:
@@ -47,85 +46,114 @@ class Attempt:
         self.job = job
         self.rehearsal = rehearsal
         self.scratch = Scratch(runtime.home, run.id)
-        self._runtime = runtime
-        self._echo = echo or {}
-        self._deadline = time.monotonic() + job.timeout  # This clock stops while a machine sleeps.
-        self._redactor = Redactor([])
-        self._logs: dict[str, str] = {}
         self.letter: Letter | None = None
+        self._runtime = runtime
+        self._secrets = runtime.secrets()
+        self._steps = Steps(runtime, self.scratch, job.timeout, self._secrets.redactor, echo or {})
+        self._carried = runtime.ledger.jobs.carried(run.job_id)
 
     def perform(self) -> Outcome:
         try:
             outcome = self._perform()
+        except _Ended as ended:
+            outcome = ended.outcome
+        except inputs.TooOld as error:
+            outcome = Outcome("skipped", "context_too_old", str(error))
         except (RunnerError, OSError, ValueError) as error:
             code = error.code if isinstance(error, JobError) else "start_failed"
             outcome = Outcome("failed", code, explain(error))
-        outcome.logs = self._logs
+        outcome.logs = self._steps.logs
         if outcome.reason:
-            outcome.reason = self._redactor.text(outcome.reason)[:_MAX_REASON]
+            outcome.reason = self._secrets.redactor.text(outcome.reason)[:_MAX_REASON]
+        if self.rehearsal:
+            outcome.carry, self.letter = {}, None
         return outcome
 
     def _perform(self) -> Outcome:
-        runtime, run, job = self._runtime, self.run, self.job
-        secrets = runtime.secrets()
-        self._redactor = secrets.redactor
-        assignment = Assignment(str(runtime.home.root), runtime.settings, job, run.id, run.slot)
-        context = Context(assignment, runtime.plugins)
-        before = runtime.ledger.jobs.carried(run.job_id).get("checkpoint", b"")
-        self.scratch.checkpoint.write_bytes(before)
+        job, context = self.job, self._context()
+        for gate in job.require:
+            self._pass(gate, context)
+        if not job.executor:
+            return self._succeed(context, self._ask_agent(context), {})
 
-        if failure := self._watch(prepare_process(context, secrets)):
-            return failure
-        output, silence = apply_silence(self._logs["stdout"], job.silence)
-        outcome = Outcome("ok", silence, _SILENCES.get(silence or ""), 0, output)
+        found, silence = self._collect(context)
+        digest = sha256(found.text.encode()).digest() if job.only_if_changed and found.text else b""
+        carry = {"checkpoint": found.checkpoint, collected.NAME: b"", "digest": digest}
+        if digest and digest == self._carried.get("digest"):
+            reason = "the collected text is the same as last time"
+            return Outcome("skipped", "unchanged", reason, 0, carry=self._changes(carry))
+        if silence or not job.agent:
+            return self._succeed(context, (found.text, silence), carry)
+
         if not self.rehearsal:
-            if (after := self._checkpoint()) != before:
-                outcome.carry["checkpoint"] = after
-            if output and job.save_to:
-                self._save(context, job.save_to, output)
-            if output:
-                folder = self.scratch.output
-                self.letter = letter_for(
-                    runtime.home, job, context.slot, output, folder, self._redactor
-                )
-        return outcome
+            with self._runtime.ledger.transaction():
+                collected.keep(self._runtime, self.run, found)
+            self._carried = self._runtime.ledger.jobs.carried(self.run.job_id)
+        context.inputs.append(Input(None, iso(found.collected_at, job.zone), found.text))
+        return self._succeed(context, self._ask_agent(context), carry)
 
-    def _watch(self, process: Process) -> Outcome | None:
-        """Runs the process. Returns the outcome unless it exited with 0."""
-        captures = {
-            stream: Capture(self.scratch.folder / stream, self._redactor, self._echo.get(stream))
-            for stream in STREAMS
-        }
-        try:
-            exit_code = supervise(process, self.scratch, captures, lambda: bool(self._stopped()))
-        finally:
-            self._logs.update({stream: capture.finish() for stream, capture in captures.items()})
-        if exit_code == 0:
-            return None
-        # At a shutdown the job gets its SIGTERM as we get ours, and may end before we look.
-        return self._stopped() or self._failure(exit_code or 0)
+    def _context(self) -> Context:
+        runtime, run, job = self._runtime, self.run, self.job
+        assignment = Assignment(
+            str(runtime.home.root),
+            runtime.settings,
+            job,
+            run.id,
+            run.slot,
+            run.trigger,
+            runtime.clock,
+        )
+        context = Context(assignment, runtime.plugins, self._secrets)
+        context.inputs = inputs.upstream_of(runtime.ledger, run, job, runtime.clock.now())
+        self.scratch.context.write_bytes(inputs.as_file(job, context.inputs).encode())
+        self.scratch.checkpoint.write_bytes(self._carried.get("checkpoint", b""))
+        return context
 
-    def _stopped(self) -> Outcome | None:
-        stop_signal = self._runtime.stop_signal
-        if stop_signal == signal.SIGINT or self.scratch.cancel.exists():
-            return Outcome("cancelled", "cancelled", "cancelled by hand")
-        if stop_signal:
-            reason = f"its worker got {_signal_name(stop_signal)}, as at a shutdown"
-            return Outcome("interrupted", "worker_stopped", reason)
-        if time.monotonic() >= self._deadline:
-            reason = f"killed after its timeout of {format_duration(self.job.timeout)}"
-            return Outcome("timeout", "timeout", reason)
-        return None
+    def _pass(self, gate: Gate, context: Context) -> None:
+        if gate.command:
+            failure = self._steps.run(prepare_gate(context, gate.command), is_last=False)
+            if failure and failure.code != "exit_code":
+                raise _Ended(failure)
+            reason = failure and f"the required command ended with {failure.reason}"
+        else:
+            reason = gates.unmet(gate, context, self._runtime.clock.now())
+        if reason:
+            if gate.report:
+                self.letter = notice_for(self.job, context.slot, f"was skipped: {reason}")
+            raise _Ended(Outcome("skipped", "gate_unmet", reason))
 
-    def _failure(self, exit_code: int) -> Outcome:
-        with suppress(OSError, ValueError):
-            code, reason = json.loads(self.scratch.failure.read_bytes())
-            return Outcome("failed", code, reason, exit_code)
-        if exit_code < 0:
-            return Outcome("failed", "signal", f"killed by {_signal_name(-exit_code)}", exit_code)
-        printed = self._logs["stderr"].strip() or self._logs["stdout"].strip()
-        reason = ": ".join([f"exit code {exit_code}", *printed.splitlines()[-1:]])
-        return Outcome("failed", "exit_code", reason, exit_code)
+    def _collect(self, context: Context) -> tuple[Collected, str | None]:
+        if unhandled := collected.waiting(self._carried):
+            return unhandled, None
+        if failure := self._steps.run(prepare_process(context), is_last=not self.job.agent):
+            raise _Ended(failure)
+        text, silence = apply_silence(self._steps.logs["stdout"], self.job.silence)
+        return Collected(text, self._checkpoint(), self._runtime.clock.now()), silence
+
+    def _ask_agent(self, context: Context) -> tuple[str, str | None]:
+        self.scratch.checkpoint.write_bytes(b"")  # It is the collect step's, and is safe with us.
+        context.seconds_left = self._steps.seconds_left
+        if failure := self._steps.run(prepare_agent(context)):
+            raise _Ended(failure)
+        text, silence = apply_silence(self._steps.logs["stdout"], self.job.silence)
+        if silence == "no_output":
+            raise JobError("the model's reply was empty", "empty_reply")
+        return text, silence
+
+    def _succeed(
+        self, context: Context, result: tuple[str, str | None], carry: dict[str, bytes]
+    ) -> Outcome:
+        (output, silence), job = result, self.job
+        if output and not self.rehearsal:
+            if job.save_to:
+                _save(context, job.save_to, output)
+            home, redactor = self._runtime.home, self._secrets.redactor
+            self.letter = letter_for(home, job, context.slot, output, self.scratch.output, redactor)
+        reason = _SILENCES.get(silence or "")
+        return Outcome("ok", silence, reason, 0, output, carry=self._changes(carry))
+
+    def _changes(self, carry: dict[str, bytes]) -> dict[str, bytes]:
+        return {name: new for name, new in carry.items() if new != self._carried.get(name, b"")}
 
     def _checkpoint(self) -> bytes:
         try:
@@ -138,15 +166,9 @@ class Attempt:
             raise JobError(f"the checkpoint is over {limit} MiB; use state/", "bad_checkpoint")
         return content
 
-    def _save(self, context: Context, path: str, output: str) -> None:
-        try:
-            write_atomically(context.path(path), f"{output}\n".encode())
-        except OSError as error:
-            raise JobError(f"save_to failed: {explain(error)}", "save_failed") from None
 
-
-def _signal_name(number: int) -> str:
+def _save(context: Context, path: str, output: str) -> None:
     try:
-        return signal.Signals(number).name
-    except ValueError:
-        return f"signal {number}"
+        write_atomically(context.path(path), f"{output}\n".encode())
+    except OSError as error:
+        raise JobError(f"save_to failed: {explain(error)}", "save_failed") from None

@@ -28,14 +28,14 @@ def main(module: str, name: str) -> int:
         context = Context(assignment, load_plugins(home, assignment.settings.disabled_plugins))
         context.env = dict(os.environ)
         context.checkpoint = _read_checkpoint(scratch.checkpoint)
-        result = getattr(import_module(module), name)(context)
+        result = getattr(import_module(module), name)(context, **assignment.arguments)
         text = _as_text(result)
         _write_checkpoint(scratch.checkpoint, context.checkpoint)
     except Exception as error:
         if not isinstance(error, JobError):
             traceback.print_exc()
-        code = error.code if isinstance(error, JobError) else "exception"
-        scratch.failure.write_text(json.dumps([str(code), explain(error)]))
+        known = error if isinstance(error, JobError) else JobError(explain(error), "exception")
+        scratch.failure.write_text(json.dumps([known.code, str(known), known.shared_cause]))
         return 1
     with output:
         output.write(text.encode(errors="replace"))

@@ -9,18 +9,27 @@ import msgspec
 
 from runner import heartbeat, idle
 from runner.alerts.digest import has_notices
+from runner.ledger.runs import Run
 from runner.runtime import Runtime
 from runner.times import FOREVER
 
 
-def room(runtime: Runtime) -> int:
-    return max(0, runtime.settings.max_parallel - len(runtime.ledger.runs.running()))
+def startable(runtime: Runtime, spare: int = 0) -> list[Run]:
+    """The queued runs that there is room for, oldest first; and `spare` more, if there is any."""
+    runs, settings, now = runtime.ledger.runs, runtime.settings, runtime.clock.now()
+    room = settings.max_parallel - len(runs.running())
+    if room <= 0:
+        return []
+    agent_room = min(room, settings.max_parallel_agents - runs.running_agents())
+    ready = runs.ready(now, room + spare, agents=False) + runs.ready(now, agent_room, agents=True)
+    return sorted(ready, key=lambda run: (run.slot, run.id))[: room + spare]
 
 
 def workers_needed(runtime: Runtime) -> int:
-    ledger, now = runtime.ledger, runtime.clock.now()
-    runs = len(ledger.runs.ready(now, room(runtime)))
-    return runs or int(bool(ledger.messages.due_targets(now)) or heartbeat.is_ordered(runtime))
+    has_errand = runtime.ledger.messages.due_targets(runtime.clock.now()) or heartbeat.is_ordered(
+        runtime
+    )
+    return len(startable(runtime)) or int(bool(has_errand))
 
 
 def settle(runtime: Runtime) -> None:

@@ -39,5 +39,6 @@ def job_environment(
         "RUNNER_HOME": str(home.root),
         "RUNNER_STATE_DIR": str(home.state),
         "RUNNER_OUTPUT_DIR": str(scratch.output),
+        "RUNNER_CONTEXT": str(scratch.context),
         "RUNNER_CHECKPOINT": str(scratch.checkpoint),
     }

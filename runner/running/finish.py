@@ -3,8 +3,8 @@
 import sqlite3
 import time
 
-from runner.alerts import events
 from runner.ledger.runs import Outcome
+from runner.pipeline.consequences import draw_consequences
 from runner.running.attempt import Attempt
 from runner.running.observers import Observers
 from runner.runtime import Runtime
@@ -39,6 +39,7 @@ def _finish(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
 
 def _record(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
     ledger, now, run, job = runtime.ledger, runtime.clock.now(), attempt.run, attempt.job
+    ledger.spending.abandon(run.id)
     if _will_retry(runtime, attempt, outcome):
         delay = min(job.retry_delay * 2 ** (run.attempt - 1), max(DAY, job.retry_delay))
         ledger.runs.requeue(run, outcome, now + delay - (_TICK_SLACK if delay >= MINUTE else 0))
@@ -46,10 +47,10 @@ def _record(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
     ledger.runs.finish(run, outcome, now)
     for name, value in outcome.carry.items():
         ledger.jobs.carry(run.job_id, name, value)
-    if not attempt.rehearsal:
-        events.run_ended(runtime, run, job, outcome)
+    if attempt.rehearsal:
+        return
+    draw_consequences(runtime, run, job, outcome)
     if letter := attempt.letter:
-        ledger.jobs.note_output(run.job_id, run.id)
         for target in job.deliver:
             ledger.messages.queue(run.id, target, letter.content, now, letter.files)
 

@@ -7,12 +7,13 @@ from runner.ledger.runs import LIVE, Run
 from runner.locks import try_job_lock
 from runner.outbox.by_hand import deliver_now
 from runner.registry.model import Job
-from runner.running.attempt import Attempt, Echo
-from runner.running.dispatch import Crew, room
+from runner.running.attempt import Attempt
+from runner.running.dispatch import Crew, startable
 from runner.running.finish import see_through
 from runner.running.groups import GRACE_SECONDS
 from runner.running.recovery import recover
 from runner.running.scratch import Scratch
+from runner.running.steps import Echo
 from runner.running.worker import stop_on_signals
 from runner.runtime import Runtime
 from runner.schedules.due import RUN, Stretch
@@ -49,7 +50,7 @@ def run_now(runtime: Runtime, job: Job, slot: int, echo: Echo, rehearsal: bool) 
         lock.release()
 
     # Runs that waited for this one, or for its room, need not wait for a tick.
-    Crew(runtime).spawn(len(ledger.runs.ready(runtime.clock.now(), room(runtime))))
+    Crew(runtime).spawn(len(startable(runtime)))
     if not rehearsal:
         deliver_now(runtime, job.deliver)
     return run_id

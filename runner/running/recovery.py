@@ -5,9 +5,9 @@ from threading import Thread
 
 import msgspec
 
-from runner.alerts import events
 from runner.ledger.runs import Outcome, Run
 from runner.locks import try_job_lock
+from runner.pipeline.consequences import draw_consequences
 from runner.running.groups import Group
 from runner.running.scratch import Scratch
 from runner.runtime import Runtime
@@ -44,7 +44,8 @@ def recover(runtime: Runtime) -> None:
             outcome = Outcome("interrupted", "worker_died", reason, logs=scratch.logs())
             with ledger.transaction():
                 ledger.runs.finish(run, outcome, runtime.clock.now())
-                events.run_ended(runtime, run, ledger.jobs.get(run.job_id).job(), outcome)
+                ledger.spending.abandon(run.id)
+                draw_consequences(runtime, run, ledger.jobs.get(run.job_id).job(), outcome)
             scratch.remove()
 
 

@@ -15,6 +15,7 @@ class Scratch:
         self.folder = home.scratch / str(run_id)
         self.checkpoint = self.folder / "checkpoint"
         self.output = self.folder / "output"  # For files that the message attaches.
+        self.context = self.folder / "context"
         self.stdin = self.folder / "stdin"
         self.group = self.folder / "group"  # The process group, for whoever must clean up.
         self.cancel = self.folder / "cancel"  # Its existence asks the worker to stop the run.

@@ -21,12 +21,12 @@ from runner.home import Home
 from runner.locks import try_job_lock
 from runner.outbox.courier import Couriers
 from runner.running.attempt import Attempt
-from runner.running.dispatch import Crew, room, settle, workers_needed
+from runner.running.dispatch import Crew, settle, startable, workers_needed
 from runner.running.finish import see_through
 from runner.runtime import Runtime
 from runner.times import Clock
 
-_CANDIDATES = 8  # More than one, since a job's last worker may not have let go of its lock yet.
+_SPARE = 4  # Further candidates, since a job's last worker may not have let go of its lock yet.
 
 
 def work(runtime: Runtime, crew: Crew) -> None:
@@ -75,6 +75,8 @@ def _drain_queue(runtime: Runtime, crew: Crew, couriers: Couriers) -> None:
         finally:
             lock.release()
         couriers.dispatch()
+        if attempt.job.name in runtime.settings.dependants:
+            crew.spawn(len(startable(runtime)) - 1)  # We take one of them ourselves.
         if idle.code_fingerprint(root) != code:  # New runs belong to the new code.
             crew.spawn(min(1, workers_needed(runtime)))
             return
@@ -84,7 +86,7 @@ def _take(runtime: Runtime) -> tuple[Attempt, BaseFileLock] | None:
     ledger = runtime.ledger
     with ledger.transaction():
         now = runtime.clock.now()
-        for run in ledger.runs.ready(now, _CANDIDATES) if room(runtime) else ():
+        for run in startable(runtime, _SPARE):
             if lock := try_job_lock(runtime.home, run.job_id):
                 job = ledger.jobs.get(run.job_id).job()
                 attempt = Attempt(runtime, ledger.runs.start(run, now), job)

@@ -1,0 +1,1 @@
+"""Wrappers around a job's commands."""

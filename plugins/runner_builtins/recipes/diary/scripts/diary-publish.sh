@@ -1,0 +1,7 @@
+#!/bin/sh
+# Replace the copy with your own way of publishing.
+set -eu
+day=${RUNNER_SLOT%%T*}
+mkdir -p "$RUNNER_STATE_DIR/diary/published"
+cp "$RUNNER_STATE_DIR/diary/$day.draft.md" "$RUNNER_STATE_DIR/diary/published/$day.md"
+echo "Published the diary entry for $day."

@@ -1,0 +1,69 @@
+"""The toolset `file`, confined to the job's workdir and `state/`."""
+
+import os
+from pathlib import Path
+
+from runner.api import Context, tool
+
+_MAX_READ = 4 << 20
+_PAGE = 12_000
+# What the runner executes or obeys. A model that could write these could do anything.
+_OURS = ("registry.json", "scripts", "plugins", "prompts", "skills")
+
+
+@tool("file")
+def read_file(ctx: Context, path: str, offset: int = 0) -> str:
+    """Returns a text file's content, from a character offset."""
+    with open(_regular(_allowed(ctx, path)), encoding="utf-8-sig", errors="replace") as file:
+        text = ctx.redact(file.read(_MAX_READ))  # Before paging, which could halve a secret.
+    end = max(0, offset) + _PAGE
+    more = f"\n[continues at offset {end} of {len(text)}]" if end < len(text) else ""
+    return text[max(0, offset) : end] + more
+
+
+@tool("file")
+def list_files(ctx: Context, path: str = ".") -> str:
+    """Lists a folder."""
+    entries = sorted(_allowed(ctx, path).iterdir())
+    return "\n".join(each.name + "/" * each.is_dir() for each in entries) or "[empty]"
+
+
+@tool("file")
+def write_file(ctx: Context, path: str, content: str, append: bool = False) -> str:
+    """Writes a text file. Files that are to last belong in state/."""
+    file = _allowed(ctx, path, writing=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with open(_regular(file), "a" if append else "w", encoding="utf-8") as opened:
+        return f"wrote {opened.write(content)} characters to {path}"
+
+
+def _allowed(ctx: Context, named: str, *, writing: bool = False) -> Path:
+    base = ctx.home if Path(named).parts[:1] == ("state",) else ctx.workdir
+    path = (base / named).resolve()
+    root = next((each for each in (ctx.state_dir, ctx.workdir) if _within(path, each)), None)
+    if not root:
+        raise PermissionError(f"{named} is outside the job's workdir and state/")
+    if path.name.lower().startswith(".env") or _within(path, ctx.home / "var", ctx.home / ".env"):
+        raise PermissionError(f"{named} is private")
+    if writing:
+        is_hidden = any(part.startswith(".") for part in path.parts[len(root.resolve().parts) :])
+        is_program = path.is_file() and os.access(path, os.X_OK)
+        if is_hidden or is_program or _within(path, *(ctx.home / name for name in _OURS)):
+            raise PermissionError(f"{named} is not writable; write under state/")
+    return path
+
+
+def _within(path: Path, *places: Path) -> bool:
+    """By identity too, which sees through hard links and file systems that ignore case."""
+    existing = [each for each in (path, *path.parents) if each.exists()]
+    return any(
+        path.is_relative_to(place.resolve())
+        or (place.exists() and any(map(place.samefile, existing)))
+        for place in places
+    )
+
+
+def _regular(path: Path) -> Path:
+    if path.exists() and not path.is_file():
+        raise OSError(f"{path.name} is not a regular file")
+    return path

@@ -1,0 +1,120 @@
+"""Budgets. A worst case is reserved before each request, so concurrent runs cannot overspend."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from runner.errors import JobError
+from runner.home import Home
+from runner.ledger.database import Ledger
+from runner.ledger.spending import Usage
+from runner.registry.model import Job, Settings
+from runner.times import Clock
+
+
+class Reservation(NamedTuple):
+    id: int
+    usd: float | None
+
+
+class _Room(NamedTuple):
+    usd: float
+    usd_if_freed: float  # If the requests that other runs have under way cost nothing.
+    limit: float
+    name: str
+
+
+class Meter:
+    def __init__(self, home: Home, settings: Settings, job: Job, run_id: int, clock: Clock) -> None:
+        self._home = home
+        self._settings = settings
+        self._job = job
+        self._run_id = run_id
+        self._clock = clock
+
+    def reserve(
+        self, model: str, least: float | None, most: float | None, *, share: float = 1
+    ) -> Reservation:
+        """As much of `most` dollars as fits, or a JobError if `least` does not. None is unpriced.
+
+        `share` is how much of what is left may be taken beyond `least`.
+        """
+        while True:
+            with self._ledger() as ledger:
+                day = (
+                    datetime.fromtimestamp(self._clock.now(), self._settings.zone)
+                    .date()
+                    .isoformat()
+                )
+                rooms = list(self._rooms(ledger, day))
+                for room in rooms:
+                    if room.usd_if_freed <= 0 or room.usd_if_freed < (least or 0):
+                        raise _refusal(room, least)
+                usd = _granted(min(room.usd for room in rooms), least, most, share)
+                best = _granted(min(room.usd_if_freed for room in rooms), least, most, share)
+                # Waiting for others' replies beats being refused or cut short because of them.
+                if usd is None or (usd == best and all(usd <= room.usd for room in rooms)):
+                    job_id = ledger.runs.get(self._run_id).job_id
+                    return Reservation(
+                        ledger.spending.reserve(self._run_id, job_id, model, day, usd), usd
+                    )
+            time.sleep(0.1)
+
+    def settle(self, reservation: Reservation, usage: Usage, model: str | None = None) -> None:
+        with self._ledger() as ledger:
+            ledger.spending.settle(reservation.id, usage, model)
+
+    def release(self, reservation: Reservation) -> None:
+        """For a request that was refused, and so cost nothing."""
+        with self._ledger() as ledger:
+            ledger.spending.release(reservation.id)
+
+    def abandon(self) -> None:
+        """For a request that got no answer. Its worst case stays on the books."""
+        with self._ledger() as ledger:
+            ledger.spending.abandon(self._run_id)
+
+    @contextmanager
+    def shared(self, name: str) -> Iterator[dict[str, Any]]:
+        """JSON values that all runs share, locked for the length of the block."""
+        with self._ledger() as ledger:
+            yield (values := ledger.memory(name))
+            ledger.remember(name, values)
+
+    @contextmanager
+    def _ledger(self) -> Iterator[Ledger]:
+        with Ledger(self._home) as ledger, ledger.transaction():
+            yield ledger
+
+    def _rooms(self, ledger: Ledger, day: str) -> Iterator[_Room]:
+        limit = self._job.budget_usd
+        left = limit - ledger.spending.of_run(self._run_id)
+        yield _Room(left, left, limit, "max_budget_usd")
+        for name, shared_limit, days in (
+            ("daily_budget_usd", self._settings.daily_budget_usd, (day, day)),
+            (
+                "monthly_budget_usd",
+                self._settings.monthly_budget_usd,
+                (f"{day[:8]}01", f"{day[:8]}31"),
+            ),
+        ):
+            if shared_limit is not None:
+                taken, reserved = ledger.spending.between(*days)
+                yield _Room(
+                    shared_limit - taken, shared_limit - taken + reserved, shared_limit, name
+                )
+
+
+def _granted(room: float, least: float | None, most: float | None, share: float) -> float | None:
+    return None if least is None or most is None else max(least, min(most, room * share))
+
+
+def _refusal(room: _Room, least: float | None) -> JobError:
+    left = f"${max(0, room.usd_if_freed):.4f} of {room.name} (${room.limit:g}) is left"
+    needed = f", and the next request could cost ${least:.4f}" if least else ""
+    shared_cause = (
+        None if room.name == "max_budget_usd" else f"The {room.name.split('_')[0]} budget"
+    )
+    return JobError(left + needed, "budget", shared_cause=shared_cause)

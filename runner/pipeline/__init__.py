@@ -1,0 +1,1 @@
+"""How jobs hand work to each other, and to an agent."""

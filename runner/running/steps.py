@@ -1,0 +1,79 @@
+"""Running one of an attempt's processes, under the attempt's one deadline and in its one log."""
+
+import json
+import signal
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from runner.ledger.runs import Outcome
+from runner.running.capture import Capture
+from runner.running.prepare import Process
+from runner.running.scratch import Scratch
+from runner.running.supervise import supervise
+from runner.runtime import Runtime
+from runner.secrets import Redactor
+from runner.times import format_duration
+
+Echo = Mapping[str, Callable[[bytes], object]]
+
+
+class Steps:
+    def __init__(
+        self, runtime: Runtime, scratch: Scratch, timeout: float, redactor: Redactor, echo: Echo
+    ) -> None:
+        self.logs: dict[str, str] = {}  # The last process's stdout, and the stderr of all.
+        self._runtime = runtime
+        self._scratch = scratch
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout  # This clock stops while a machine sleeps.
+        self._redactor = redactor
+        self._echo = echo
+        self._stderr = Capture(scratch.folder / "stderr", redactor, echo.get("stderr"))
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def run(self, process: Process, *, is_last: bool = True) -> Outcome | None:
+        """Returns the outcome unless the process exited with 0."""
+        echo = self._echo.get("stdout") if is_last else None
+        stdout = Capture(self._scratch.folder / "stdout", self._redactor, echo)
+        captures = {"stdout": stdout, "stderr": self._stderr}
+        try:
+            exit_code = supervise(process, self._scratch, captures, lambda: bool(self._stopped()))
+        finally:
+            self.logs.update({stream: capture.finish() for stream, capture in captures.items()})
+        if exit_code == 0:
+            return None
+        # At a shutdown the job gets its SIGTERM as we get ours, and may end before we look.
+        return self._stopped() or self._failure(exit_code or 0)
+
+    def _stopped(self) -> Outcome | None:
+        stop_signal = self._runtime.stop_signal
+        if stop_signal == signal.SIGINT or self._scratch.cancel.exists():
+            return Outcome("cancelled", "cancelled", "cancelled by hand")
+        if stop_signal:
+            reason = f"its worker got {_signal_name(stop_signal)}, as at a shutdown"
+            return Outcome("interrupted", "worker_stopped", reason)
+        if self.seconds_left <= 0:
+            reason = f"killed after its timeout of {format_duration(self._timeout)}"
+            return Outcome("timeout", "timeout", reason)
+        return None
+
+    def _failure(self, exit_code: int) -> Outcome:
+        with suppress(OSError, ValueError, TypeError):
+            code, reason, shared_cause = json.loads(self._scratch.failure.read_bytes())
+            return Outcome("failed", str(code), str(reason), exit_code, shared_cause=shared_cause)
+        if exit_code < 0:
+            return Outcome("failed", "signal", f"killed by {_signal_name(-exit_code)}", exit_code)
+        printed = self.logs["stderr"].strip() or self.logs["stdout"].strip()
+        reason = ": ".join([f"exit code {exit_code}", *printed.splitlines()[-1:]])
+        return Outcome("failed", "exit_code", reason, exit_code)
+
+
+def _signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"

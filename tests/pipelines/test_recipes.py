@@ -1,0 +1,121 @@
+import json
+import os
+
+import pytest
+
+from fakes.models import error
+from fakes.service import json_answer
+from support.chats import QUICK, connect, texts
+from support.helpers import at, lines
+
+
+@pytest.fixture
+def cook(home, models, telegram):
+    def cook(recipe):
+        connect(home, telegram, TELEGRAM_HOME_CHANNEL=telegram.chat)
+        home.write_registry([], settings=QUICK | {"alert": "file:alerts"})
+        home.cli("resume", *home.json("init", "--recipe", recipe)["added"])
+
+    return cook
+
+
+def test_the_blog_watcher_is_silent_without_news(home, cook, site, models, telegram):
+    feed = b'<rss version="2.0"><channel><item><title>First post</title></item></channel></rss>'
+    site.pages["/"] = (200, {"Content-Type": "application/xml"}, feed)
+    cook("blog-watcher")
+    home.cli("edit", "blog-watcher", "--param", f"url={site.url}")
+    assert [home.tick(at(clock))[0]["silent"] for clock in ("08:00", "10:00")] == [False, True]
+    assert (len(models.bodies), texts(telegram)) == (
+        1,
+        ["summary"],
+    ) and "First post" in models.prompt()
+
+
+def github(request):
+    page = int(json.loads(request.body)["variables"]["after"] or 0)
+    rollup = {"state": "FAILURE"} if page else None
+    node = {
+        "number": page + 1,
+        "title": "Fix",
+        "url": "u",
+        "isDraft": False,
+        "reviewDecision": None,
+    }
+    node |= {"createdAt": "2030-01-01T00:00:00Z", "author": {"login": "ada"} if page else None}
+    node |= {"mergeable": "CONFLICTING" if page else "UNKNOWN"}
+    node |= {"commits": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]}}
+    found = {"pageInfo": {"hasNextPage": not page, "endCursor": "1"}, "nodes": [node]}
+    return json_answer(200, {"data": {"repository": {"pullRequests": found}}})
+
+
+def test_the_pull_request_digest_goes_to_slack_and_is_confirmed(
+    home, cook, site, models, slack, telegram
+):
+    site.pages["/"] = github
+    connect(
+        home,
+        slack,
+        SLACK_HOME_CHANNEL=slack.chat,
+        GITHUB_TOKEN="t" * 20,
+        GITHUB_GRAPHQL_URL=site.url,
+    )
+    cook("pr-digest")
+    assert home.tick(at("08:00", "2030-01-06")) == []
+    home.tick(at("08:00"))
+    assert (
+        "#1 Fix (by a deleted user, opened 2030-01-01, conflicts not yet known, no CI"
+        in models.prompt()
+    )
+    assert "#2 Fix (by ada, opened 2030-01-01, has conflicts, CI failure" in models.prompt()
+    assert texts(slack) == ["summary"] and "digest for 2030-01-07" in texts(telegram)[0]
+
+    site.pages["/"] = json_answer(
+        200, {"data": None, "errors": [{"message": "No such repository"}]}
+    )
+    assert "No such repository" in home.run("pr-digest")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("reviews", "said"),
+    [
+        (["CLEARED"], "Published"),
+        (["BLOCKED: an address"], "BLOCKED: an address"),
+        ([error(400)], "clearance does not exist"),
+        (["CLEARED", error(400)], "is not newer than"),
+    ],
+    ids=["cleared", "blocked", "no review", "rewritten, and the second review fails"],
+)
+def test_the_diary_publishes_only_a_draft_that_was_cleared(
+    home, cook, models, telegram, reviews, said
+):
+    cook("diary")
+    home.write("state/diary/2030-01-07.notes.md", "went for a walk")
+    models.script += [reply for review in reviews for reply in ("A draft", review)]
+    home.tick(at("21:00"))
+    if len(reviews) == 2:
+        home.cli("pause", "diary-review")
+        home.run("diary-draft", "--slot", at("21:00"))
+        home.cli("resume", "diary-review")
+        assert home.run("diary-review", "--slot", at("21:00"))["status"] == "failed"
+    home.tick(at("22:00"))
+    [message] = texts(telegram)
+    assert said in message
+    assert lines(home, "state/diary/published/2030-01-07.md") == ["A draft"] * (said == "Published")
+
+
+def test_the_weekly_cleanup_deletes_only_old_files(home, cook):
+    cook("weekly-cleanup")
+    os.utime(home.write("state/tmp/old file", ""), (1, 1))
+    home.write("state/tmp/new", "")
+    assert "Deleted 1 files" in home.run("weekly-cleanup")["output"]
+    assert os.listdir(home.path / "state/tmp") == ["new"] and home.run("weekly-cleanup")["silent"]
+
+
+def test_job_health_names_failing_jobs_without_a_model(home, cook, models, telegram):
+    cook("job-health")
+    assert home.run("job-health")["silent"]
+    home.add_job("backup", schedule="0 8 * * *", command="exit 3")
+    home.tick(at("08:00"))
+    home.tick(at("09:00"))
+    assert (texts(telegram), models.requests) == (["failed: backup: exit code 3"], [])
+    assert "already a job" in home.cli("init", "--recipe", "job-health", exits=1).stderr
