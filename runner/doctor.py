@@ -11,7 +11,7 @@ from runner.errors import explain
 from runner.locks import try_lock
 from runner.plugins.extensions import Finding
 from runner.plugins.transport import Target
-from runner.registry.advice import advise, advise_on_settings
+from runner.registry.advice import advise, advise_on_settings, in_few_lines
 from runner.registry.model import LOCAL
 from runner.registry.targets import open_transport
 from runner.registry.validate import Registry
@@ -78,7 +78,7 @@ def _jobs(runtime: Runtime, registry: Registry, secrets: Secrets) -> Iterator[Fi
         found = [
             each for e in registry.entries for each in advise(home, registry, e, available, now)
         ]
-        return list(map(str, advise_on_settings(registry, available) + found))
+        return list(map(str, in_few_lines(advise_on_settings(registry, available) + found)))
 
     findings = [Finding("registry", each.severity, str(each)) for each in registry.problems]
     in_this_shell = advice(secrets)

@@ -36,7 +36,7 @@ class MissingSecret(JobError):
 class DeliveryError(RunnerError):
     """Fails one attempt to send. It is tried again later unless it is `permanent`.
 
-    `unconfirmed` means that the message may well have arrived, so it is resent only a few times.
+    `unconfirmed` is true, or the chance, that it arrived anyway. That bounds how often it is resent.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class DeliveryError(RunnerError):
         *,
         permanent: bool = False,
         retry_after: float | None = None,
-        unconfirmed: bool = False,
+        unconfirmed: float = False,
     ) -> None:
         super().__init__(message)
         self.permanent = permanent

@@ -80,7 +80,7 @@ class Client:
                 for chunk in response.iter_content(1 << 16):
                     if len(body := body + chunk) > _MAX_REPLY_BYTES:
                         break
-        except requests.RequestException as error:
+        except OSError as error:
             raise self._no_answer(host, error) from None
         return Reply(host, response.status_code, response.headers, body.decode(errors="replace"))
 
@@ -93,9 +93,13 @@ class Client:
         if isinstance(cause, TimeoutError) and not isinstance(error, requests.ConnectTimeout):
             silence = f"unconfirmed: {host} did not answer within {self._timeout:g}s"
             return DeliveryError(silence, unconfirmed=True)
+        if not isinstance(error, requests.RequestException):  # A bad REQUESTS_CA_BUNDLE, say.
+            return DeliveryError(str(error))
         words = getattr(cause, "strerror", None) or type(cause).__name__
         if isinstance(cause, ConnectionResetError):
-            return DeliveryError(f"unconfirmed: {host} hung up without an answer")
+            return DeliveryError(
+                f"unconfirmed: {host} hung up without an answer", unconfirmed=1 / 3
+            )
         return DeliveryError(f"cannot reach {host}: {words}")
 
 

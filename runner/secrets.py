@@ -20,6 +20,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]{8,})@")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _URL = re.compile(r"://\S+")
 _CREDENTIAL = re.compile(r"(?<=:)[^/\s:@]+(?=@)|[\w-]{20,}", re.ASCII)
 _WORDS = re.compile(r"[a-z_-]+")
@@ -117,10 +118,13 @@ class Redactor:
         return self.mask(text.encode(errors="replace")).decode(errors="replace")
 
     def mask(self, data: bytes) -> bytes:
+        if b"\x1b[" in data and self._has_secret(plain := _COLOUR.sub(b"", data)):
+            data = plain  # As from `grep --color`, whose codes may fall inside a secret.
+        return self._pattern.sub(MASK, data) if self._has_secret(data) else data
+
+    def _has_secret(self, data: bytes) -> bool:
         # A substring search is many times faster than the pattern, and most output has no secret.
-        if any(form in data for form in self._forms):
-            return self._pattern.sub(MASK, data)
-        return data
+        return any(form in data for form in self._forms)
 
     def mask_so_far(self, data: bytes) -> tuple[bytes, bytes]:
         """For a stream: the masked part that is safe to pass on, and the end to hold back."""

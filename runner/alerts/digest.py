@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 
 from runner.ledger.messages import Content
 from runner.runtime import Runtime
-from runner.secrets import hide_credentials
 
 # Notices wait this long at most for the other runs of their tick. The next tick then sends them.
 _GATHER_SECONDS = 45
@@ -32,7 +31,7 @@ def queue_alerts(runtime: Runtime, *, at_once: bool = False) -> list[str]:
         for notice in notices:
             by_target[notice["target"]].append(notice)
         for target, own in by_target.items():
-            text = hide_credentials(runtime.secrets().redactor.text(_text(own)))
+            text = runtime.secrets().redactor.text(_text(own))
             content = Content(text, "alerts", int(now), runtime.settings.timezone, "alert")
             ledger.messages.queue(None, target, content, now)
         ledger.db.execute("DELETE FROM notices")

@@ -89,7 +89,7 @@ def registry_read(runtime: Runtime, registry: "Registry") -> None:
     for key, entry in invalid.items():
         subject = f'"{entry.name}"' if entry.name else entry.place
         causes = (": ".join(filter(None, (p.field, p.message))) for p in errors_in(entry.problems))
-        trouble = f"is invalid and will not run: {'; '.join(causes)}"
+        trouble = hide_credentials(f"is invalid and will not run: {'; '.join(causes)}")
         targets = _owner(runtime) if entry.alert is None else entry.alert
         incidents.report(key, subject, trouble, targets, remind=False)
     valid = {f"invalid {job.name}" for job in registry.jobs}
@@ -100,24 +100,30 @@ def registry_read(runtime: Runtime, registry: "Registry") -> None:
 
 
 def message_failed(runtime: Runtime, message: Pending, cause: str, dead: bool) -> None:
-    is_stuck = runtime.clock.now() - message.queued_at >= _STUCK_AFTER
-    # An alert about an alert would loop, and whoever typed `runner send` has seen the error.
-    if message.content.kind != "output" or not (dead or is_stuck):
+    now, target = runtime.clock.now(), message.target
+    if dead:
+        was_seen = message.content.kind == "manual" and not message.attempts  # By `runner send`.
+        job = None if was_seen or message.content.kind == "alert" else message.content.job
+    else:
+        job = runtime.ledger.messages.job_waiting_since(target, now - _STUCK_AFTER)
+    if not job:  # Never an alert about an alert, which would loop.
         return
-    row = runtime.ledger.jobs.named(message.content.job)
-    alert = row.job().alert if row and row.spec else runtime.settings.alert
+    row = runtime.ledger.jobs.named(job)
+    alert = row.job().alert if row and row.spec else _owner(runtime)
+    others = [each for each in alert if each != target]
     state, fate = ("dead", "was not delivered") if dead else ("stuck", "is still waiting")
     _incidents(runtime).report(
-        f"{state} {message.target}",
-        f"Delivery to {hide_credentials(message.target)}",
-        f'fails, and a message from "{message.content.job}" {fate}: {cause}',
-        [target for target in alert if target != message.target],
+        f"{state} {target}",
+        f"Delivery to {hide_credentials(target)}",
+        f'fails, and a message from "{job}" {fate}: {cause}',
+        others or (alert if dead else ()),  # The target may have refused only that message.
         detail="The message is kept. See `runner outbox`.",
     )
 
 
 def message_sent(runtime: Runtime, message: Pending) -> None:
-    for state in ("dead", "stuck"):
+    # That the alert about a dead message arrived is no recovery.
+    for state in ("stuck",) if message.content.kind == "alert" else ("stuck", "dead"):
         _incidents(runtime).resolve(f"{state} {message.target}", "works again")
 
 

@@ -10,7 +10,7 @@ from runner.cli.output import count, print_json, say
 from runner.errors import BrokenRegistry
 from runner.home import Home
 from runner.plugins.loading import load_plugins
-from runner.registry.advice import advise, advise_on_settings
+from runner.registry.advice import advise, advise_on_settings, in_few_lines
 from runner.registry.model import Problem, errors_in
 from runner.registry.schema import registry_schema
 from runner.registry.validate import load_registry
@@ -27,7 +27,7 @@ def validate_command(strict: bool, as_json: bool) -> int:
     if as_json:
         print_json({"valid": not errors, "jobs": jobs, "problems": msgspec.to_builtins(problems)})
     else:
-        print_problems(problems)
+        print_problems(in_few_lines(problems))
         totals = (jobs, "job"), (len(errors), "error"), (len(problems) - len(errors), "warning")
         say(", ".join(count(*total) for total in totals))
     return 1 if (problems if strict else errors) else 0

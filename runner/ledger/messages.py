@@ -27,12 +27,12 @@ class Pending(msgspec.Struct):
     key: str
     run: int | None
     target: str
-    queued_at: float
+    attempts: int
     content: Content
     parts: list[Any] | None
     parts_sent: int
     failures: int  # Of the current part, as is `unconfirmed`.
-    unconfirmed: int
+    unconfirmed: float
 
 
 _HEADS = """SELECT target, not_before FROM messages WHERE id IN (
@@ -79,6 +79,13 @@ class Messages:
         decoded = {key: msgspec.json.decode(row[key] or b"null") for key in ("content", "parts")}
         return msgspec.convert(dict(row) | decoded, Pending)
 
+    def job_waiting_since(self, target: str, time: float) -> str | None:
+        query = """SELECT content FROM messages
+                   WHERE status = 'pending' AND target = ? AND queued_at <= ? ORDER BY id"""
+        rows = self._db.execute(query, (target, time))
+        contents = (msgspec.json.decode(content, type=Content) for (content,) in rows)
+        return next((each.job for each in contents if each.kind != "alert"), None)
+
     def files(self, message_id: int) -> list[tuple[str, bytes]]:
         query = "SELECT name, data FROM attachments WHERE message = ? ORDER BY rowid"
         return self._db.execute(query, (message_id,)).fetchall()
@@ -94,7 +101,7 @@ class Messages:
             self._forget_content(message.id)
 
     def mark_failed(
-        self, message: Pending, error: str, retry_at: float | None, unconfirmed: bool
+        self, message: Pending, error: str, retry_at: float | None, unconfirmed: float
     ) -> None:
         changes = """status = ?, error = ?, not_before = ?, attempts = attempts + 1,
                      failures = failures + 1, unconfirmed = unconfirmed + ?, held = false"""
@@ -134,6 +141,8 @@ class Messages:
                WHERE id = :id""",
             {"id": message_id, "target": target},
         )
+        ahead = "UPDATE messages SET not_before = 0 WHERE status = 'pending' AND target = ?"
+        self._db.execute(ahead, (target,))
 
     def drop(self, message_id: int) -> None:
         query = "UPDATE messages SET status = 'dead', error = 'dropped by hand' WHERE id = ?"

@@ -81,7 +81,7 @@ MIGRATIONS = [
         queued_at REAL NOT NULL,
         parts_sent INTEGER NOT NULL DEFAULT 0,
         failures INTEGER NOT NULL DEFAULT 0,    -- of the current part
-        unconfirmed INTEGER NOT NULL DEFAULT 0, -- of the current part
+        unconfirmed REAL NOT NULL DEFAULT 0,    -- copies of it that have probably arrived
         content BLOB,               -- NULL once sent or dropped
         parts BLOB
     );

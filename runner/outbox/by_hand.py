@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 from runner.alerts.digest import queue_alerts
-from runner.errors import RunnerError, explain
+from runner.errors import BrokenRegistry, RunnerError, explain
 from runner.ledger.history import shown_delivery
 from runner.ledger.messages import Content
 from runner.outbox.compose import take_attachments
@@ -20,7 +21,8 @@ Choose = Callable[[Runtime], list[sqlite3.Row]]
 
 
 def targets_named(runtime: Runtime, written: str) -> tuple[str, ...]:
-    refresh(runtime)
+    with suppress(BrokenRegistry):  # Jobs go on with the last good copy, and may call `send`.
+        refresh(runtime)
     try:
         targets = resolve_targets(words(written), runtime.settings.channels, runtime.plugins)
     except ValueError as error:

@@ -16,9 +16,9 @@ from runner.secrets import Redactor, credentials_in
 from runner.times import DAY, HOUR, MINUTE, zone_named
 
 _FIRST_WAIT, _LONGEST_WAIT = 30, HOUR
-_MAX_UNCONFIRMED = 3
+_MAX_UNCONFIRMED = 2.99  # Three, less what adding thirds may lose.
 _SHORT_WAIT = 10  # A wait up to this long is spent here; a longer one is left to a later tick.
-_QUICK_RETRIES = 3
+_QUICK_RETRIES, _PATIENCE = 3, 20
 _MAX_ERROR = 300
 
 
@@ -136,9 +136,10 @@ class Sender:
         backoff = min(_FIRST_WAIT << earlier_failures, _LONGEST_WAIT)
         may_hurry = earlier_failures < _QUICK_RETRIES
         if error.retry_after is not None:
-            return min(error.retry_after if may_hurry else max(error.retry_after, backoff), DAY)
+            least = 0 if earlier_failures < _PATIENCE else backoff  # Or we could be held for ever.
+            return min(max(error.retry_after, least), DAY)
         # A target that has just taken a part is flaky, not down, and a backlog should keep moving.
-        if may_hurry and self._target_is_up and not error.unconfirmed:
+        if may_hurry and self._target_is_up and error.unconfirmed < 1:
             return 0.05 * 4.0**earlier_failures
         return backoff
 

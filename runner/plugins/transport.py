@@ -35,6 +35,10 @@ class Target:
         """A value that sending needs. Without it the messages wait, and `validate` warns."""
         return self._secrets.require(name).strip()
 
+    def redact(self, text: str) -> str:
+        """For text that was transformed, which may have put a secret back together."""
+        return self._secrets.redactor.text(text)
+
     @cached_property
     def http(self) -> Client:
         return Client(self._settings.send_timeout, self._secrets.values)

@@ -36,10 +36,29 @@ def advise(
             prepare_agent(context)
     except RunnerError as error:
         found.append(Problem(None, f"would fail to start: {error}"))
+    for field, value in job.fields.items():
+        try:
+            secrets.fill(value if field.endswith("_url") and isinstance(value, str) else "")
+        except MissingSecret as error:
+            found.append(Problem(field, str(error)))
     found += _unsendable("deliver", job.deliver, registry, secrets)
     own_alert = [each for each in job.alert if each not in (*job.deliver, *registry.settings.alert)]
     found += _unsendable("alert", own_alert, registry, secrets)
     return [replace(each, severity="warning", place=entry.place, job=job.name) for each in found]
+
+
+def in_few_lines(problems: Iterable[Problem]) -> list[Problem]:
+    """One warning for all the jobs that have the same, as when a token is missing."""
+    groups: dict[object, list[Problem]] = {}
+    for place, problem in enumerate(problems):
+        is_shared = problem.severity == "warning" and problem.job
+        groups.setdefault((problem.field, problem.message) if is_shared else place, []).append(
+            problem
+        )
+    return [
+        replace(first, message=f"{first.message} (and so for {len(rest)} more)") if rest else first
+        for first, *rest in groups.values()
+    ]
 
 
 def advise_on_settings(registry: Registry, secrets: Secrets) -> list[Problem]:

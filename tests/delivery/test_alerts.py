@@ -140,3 +140,22 @@ def test_a_target_that_is_down_for_an_hour_is_reported_and_so_is_its_return(home
     slack.fault_for = None
     home.tick(at("11:00"))
     assert signs(telegram) == "🔴🟢" and texts(slack) == ["hi"]
+
+
+def test_with_one_chat_for_everything_a_dead_message_is_still_reported(home, telegram):
+    telegram.faults.append(telegram.bad_request())
+    alerting(
+        home, telegram, {"name": "a", "command": "echo hi", "deliver": f"telegram:{telegram.chat}"}
+    )
+    home.tick(at("08:00"))
+    assert signs(telegram) == "🔴"
+
+
+def test_a_message_sent_by_hand_is_reported_once_its_sender_has_gone(home, telegram, slack):
+    alerting(home, telegram)
+    slack.faults += [slack.bad_gateway(), slack.bad_gateway(), slack.forbidden()]
+    home.cli("send", f"slack:{slack.chat}", "hi", exits=1)
+    for clock in ("08:00", "09:00"):
+        home.tick(at(clock))
+    stuck, dead = texts(telegram)
+    assert "still waiting" in stuck and "was not delivered" in dead

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.chats import QUICK, reporting, statuses, texts
+from support.chats import QUICK, connect, reporting, statuses, texts
 from support.helpers import at, lines, python, sql, wait_until
 
 QUEUE_MANY = """
@@ -134,3 +134,27 @@ def test_a_url_typed_into_the_registry_is_shown_without_its_token(home, discord)
     discord.fault_for = None
     home.cli("outbox", "retry", "--target", shown[1][0]["target"])
     assert texts(discord) == ["news"]
+
+
+@pytest.mark.parametrize("printed", ["ghp_\x1b[m\x1b[Kabcdefgh1234", "ghp\\_abcdefgh1234"])
+def test_rendering_puts_no_secret_back_together(home, telegram, printed):
+    connect(home, telegram, GH_TOKEN="ghp_abcdefgh1234")
+    reporting(home, printed, f"telegram:{telegram.chat}", format="markdown")
+    home.tick(at("08:00"))
+    assert texts(telegram) == ["[redacted]"]
+
+
+def test_a_server_that_always_hangs_up_gets_a_bounded_number_of_copies(home, telegram):
+    telegram.fault_for = lambda _: telegram.accept_then_hang_up()
+    reporting(home, "news", f"telegram:{telegram.chat}")
+    for hour in range(4, 15):
+        home.tick(at(f"{hour * 2 % 24:02}:00", f"2030-01-0{7 + hour // 12}"))
+    assert (len(telegram.messages), statuses(home)) == (9, ["dead"])
+
+
+def test_send_works_while_the_registry_is_broken(home):
+    home.write_registry([], channels={"ops": "file:out"})
+    home.tick(at("08:00"))
+    home.write("registry.json", "{")
+    home.cli("send", "ops", "hi")
+    assert lines(home, "out") == ["hi"]

@@ -69,6 +69,8 @@ class Chat(Transport, ABC):
 
             # Past this length it is a file anyway, and parsing is slow.
             text, marks = read_markdown(text) if len(text) < 200_000 else (text, marks)
+        if (safe := self.target.redact(text)) != text:
+            text, marks = safe, ()
         return Styled(text + ("" if self.takes_files else message.unattached()), marks)
 
 

@@ -41,7 +41,7 @@ class Apprise(Transport):
 
             text = read_markdown(text).with_urls_spelt_out()
         # Apprise passes mentions on to the chat services, and has no switch against it.
-        text = _PING.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
+        text = _PING.sub("\\g<0>\N{ZERO WIDTH SPACE}", self.target.redact(text))
         limit = min(self._server.body_maxlen or _MOST_BYTES, _MOST_BYTES)
         for piece in split(Styled(text), lambda piece: len(piece.text.encode()) <= limit, limit):
             yield {"text": piece.text}
