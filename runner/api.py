@@ -1,34 +1,27 @@
 """All that a plugin may import. docs/plugins.md describes it."""
 
 from runner import __version__ as VERSION
-from runner.errors import DeliveryError, JobError, did_you_mean
+from runner.errors import DeliveryError, JobError, RunnerError, did_you_mean
 from runner.extras import import_extra
 from runner.http import Reply, check_url
 from runner.ledger.spending import Usage
 from runner.meter import Reservation
+from runner.migration.source import Candidate, Source
+from runner.migration.subject import Remark, Subject
 from runner.plugins.catalog import Catalog
 from runner.plugins.context import Context, Input
-from runner.plugins.extensions import (
-    Command,
-    Finding,
-    Recipe,
-    RunEvent,
-    agent,
-    collector,
-    delivery,
-    executor,
-    tool,
-    wrapper,
-)
+from runner.plugins.decorators import agent, collector, delivery, executor, importer, tool, wrapper
+from runner.plugins.extensions import Command, Finding, Recipe, RunEvent
 from runner.plugins.hookspecs import hookimpl
 from runner.plugins.transport import Attachment, Message, Target, Transport
 from runner.registry.fields import JobField, Setting, exact_text, trimmed, words
 from runner.registry.model import Job, Problem, Settings
-from runner.times import format_duration, parse_duration
+from runner.times import format_duration, parse_duration, zone_named
 
 __all__ = [
     "VERSION",
     "Attachment",
+    "Candidate",
     "Catalog",
     "Command",
     "Context",
@@ -41,11 +34,15 @@ __all__ = [
     "Message",
     "Problem",
     "Recipe",
+    "Remark",
     "Reply",
     "Reservation",
     "RunEvent",
+    "RunnerError",
     "Setting",
     "Settings",
+    "Source",
+    "Subject",
     "Target",
     "Transport",
     "Usage",
@@ -59,9 +56,11 @@ __all__ = [
     "format_duration",
     "hookimpl",
     "import_extra",
+    "importer",
     "parse_duration",
     "tool",
     "trimmed",
     "words",
     "wrapper",
+    "zone_named",
 ]

@@ -17,14 +17,21 @@ class JobError(RunnerError):
     """Fails a run. The message becomes its `reason`, and `code` its `reason_code`.
 
     `shared_cause` names something that stops many jobs alike, so that they share one alert.
+    A `permanent` failure is not retried.
     """
 
     def __init__(
-        self, message: str, code: str = "job_error", *, shared_cause: str | None = None
+        self,
+        message: str,
+        code: str = "job_error",
+        *,
+        shared_cause: str | None = None,
+        permanent: bool = False,
     ) -> None:
         super().__init__(message)
         self.code = code
         self.shared_cause = shared_cause
+        self.permanent = permanent
 
 
 class MissingSecret(JobError):
@@ -36,7 +43,7 @@ class MissingSecret(JobError):
 class DeliveryError(RunnerError):
     """Fails one attempt to send. It is tried again later unless it is `permanent`.
 
-    `unconfirmed` is true, or the chance, that it arrived anyway. That bounds how often it is resent.
+    `unconfirmed` is true, or the chance, that it arrived anyway. That bounds its resends.
     """
 
     def __init__(

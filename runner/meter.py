@@ -1,9 +1,11 @@
 """Budgets. A worst case is reserved before each request, so concurrent runs cannot overspend."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from runner.errors import JobError
@@ -41,26 +43,32 @@ class Meter:
 
         `share` is how much of what is left may be taken beyond `least`.
         """
-        while True:
-            with self._ledger() as ledger:
-                day = (
-                    datetime.fromtimestamp(self._clock.now(), self._settings.zone)
-                    .date()
-                    .isoformat()
-                )
-                rooms = list(self._rooms(ledger, day))
-                for room in rooms:
-                    if room.usd_if_freed <= 0 or room.usd_if_freed < (least or 0):
-                        raise _refusal(room, least)
-                usd = _granted(min(room.usd for room in rooms), least, most, share)
-                best = _granted(min(room.usd_if_freed for room in rooms), least, most, share)
-                # Waiting for others' replies beats being refused or cut short because of them.
-                if usd is None or (usd == best and all(usd <= room.usd for room in rooms)):
-                    job_id = ledger.runs.get(self._run_id).job_id
-                    return Reservation(
-                        ledger.spending.reserve(self._run_id, job_id, model, day, usd), usd
-                    )
+        attempt = partial(self._try_to_reserve, model, least, most, share)
+        if not (reservation := attempt()):
+            print("Waiting for other runs' replies, which hold the budget.", file=sys.stderr)
+        while not reservation:
             time.sleep(0.1)
+            reservation = attempt()
+        return reservation
+
+    def _try_to_reserve(
+        self, model: str, least: float | None, most: float | None, share: float
+    ) -> Reservation | None:
+        """None if it is better to wait than to be refused, or cut short, because of other runs."""
+        day = datetime.fromtimestamp(self._clock.now(), self._settings.zone).date().isoformat()
+        with self._ledger() as ledger:
+            rooms, usd = list(self._rooms(ledger, day)), None
+            tightest = min(rooms, key=lambda room: room.usd_if_freed)
+            if tightest.usd_if_freed <= 0 or tightest.usd_if_freed < (least or 0):
+                raise _refusal(tightest, least)
+            if least is not None and most is not None:
+                usd = min(
+                    most, least + (tightest.usd_if_freed - least) * share, tightest.usd_if_freed
+                )
+                if any(usd > room.usd for room in rooms):
+                    return None
+            job_id = ledger.runs.get(self._run_id).job_id
+            return Reservation(ledger.spending.reserve(self._run_id, job_id, model, day, usd), usd)
 
     def settle(self, reservation: Reservation, usage: Usage, model: str | None = None) -> None:
         with self._ledger() as ledger:
@@ -107,14 +115,10 @@ class Meter:
                 )
 
 
-def _granted(room: float, least: float | None, most: float | None, share: float) -> float | None:
-    return None if least is None or most is None else max(least, min(most, room * share))
-
-
 def _refusal(room: _Room, least: float | None) -> JobError:
     left = f"${max(0, room.usd_if_freed):.4f} of {room.name} (${room.limit:g}) is left"
     needed = f", and the next request could cost ${least:.4f}" if least else ""
     shared_cause = (
         None if room.name == "max_budget_usd" else f"The {room.name.split('_')[0]} budget"
     )
-    return JobError(left + needed, "budget", shared_cause=shared_cause)
+    return JobError(left + needed, "budget", shared_cause=shared_cause, permanent=True)

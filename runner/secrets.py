@@ -26,6 +26,10 @@ _CREDENTIAL = re.compile(r"(?<=:)[^/\s:@]+(?=@)|[\w-]{20,}", re.ASCII)
 _WORDS = re.compile(r"[a-z_-]+")
 
 
+def looks_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def credentials_in(text: str) -> list[str]:
     """The passwords and token-like stretches of the URLs in a text."""
     found = (each for url in _URL.findall(text) for each in _CREDENTIAL.finditer(url))
@@ -69,8 +73,7 @@ class Secrets:
         hidden = [
             value
             for name, value in self.values.items()
-            if name in self._settings.secret_names
-            or (len(value) >= 8 and _SECRET_NAME.search(name))
+            if name in self._settings.secret_names or (len(value) >= 8 and looks_secret(name))
         ]
         # An error may quote only a URL's path. A short password would mask innocent words.
         urls = [*hidden, *(self.values.get(name, "") for name in self._settings.target_variables)]

@@ -33,7 +33,7 @@ def run_ended(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> None:
         trouble = f'is stopping jobs, "{job.name}" among them: {outcome.reason}'
         incidents.report(f"shared {cause}", cause, trouble, job.alert, victim=run.job_id)
     elif outcome.status in TROUBLES:
-        cause, detail = outcome.reason or "", _stderr_tail(outcome)
+        cause, detail = outcome.reason or "", "" if outcome.in_agent else _stderr_tail(outcome)
         if job.alert_is_borrowed:  # That chat's readers asked for the output, not for the log.
             quotes_stderr = outcome.code in ("exit_code", "exception")
             cause, detail = cause.partition(": ")[0] if quotes_stderr else cause, ""
@@ -43,8 +43,7 @@ def run_ended(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> None:
         incidents.report(key, f'"{job.name}"', trouble, job.alert, detail=about)
 
 
-def text_set_aside(runtime: Runtime, run: Run, job: Job, file: str) -> None:
-    trouble = f"failed three runs on one collected text, which is now in {file}"
+def text_set_aside(runtime: Runtime, run: Run, job: Job, trouble: str) -> None:
     _incidents(runtime).report(f"aside {run.job_id}", f'"{job.name}"', trouble, job.alert)
 
 

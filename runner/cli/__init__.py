@@ -29,6 +29,8 @@ SECTIONS = {
         "resume": "edit",
         "validate": "validate",
         "schema": "validate",
+        "import": "migrate",
+        "audit": "migrate",
     },
     "Run": {"tick": "tick", "run": "run", "cancel": "run", "send": "outbox"},
     "Look": {

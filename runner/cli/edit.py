@@ -1,6 +1,7 @@
 """`add`, `edit`, `remove`, `pause` and `resume`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -11,9 +12,11 @@ from runner.cli.options import command, current_home, job_argument, json_option
 from runner.cli.output import print_json, say
 from runner.cli.validate import print_problems
 from runner.errors import RunnerError, did_you_mean
+from runner.migration.audit import audit, own_subjects
 from runner.registry.advice import advise
+from runner.registry.document import read_document
 from runner.registry.edit import Draft, editing
-from runner.registry.validate import Registry
+from runner.registry.validate import Registry, load_registry
 from runner.runtime import Runtime
 from runner.times import wall_time
 from runner.views import job_summary, next_slots, schedule_in_words
@@ -118,6 +121,19 @@ def pause_command(names: tuple[str, ...], as_json: bool) -> None:
 def resume_command(names: tuple[str, ...], as_json: bool) -> None:
     """Resume paused jobs, from the current minute."""
     _change_each(names, lambda draft, name: draft.set_enabled(name, True), "resumed", as_json)
+    _warn_of_findings({name.strip() for name in names})
+
+
+def _warn_of_findings(names: set[str]) -> None:
+    home = current_home()
+    everyone = own_subjects(home, read_document(home.registry))
+    woken = [subject for subject in everyone if subject.name in names]
+    for finding in audit(woken, (), load_registry(home).plugins)["findings"]:
+        say(f'warning: "{finding["job"]}": {finding["message"]}', err=True)
+    for subject in woken:
+        with suppress(LookupError, TypeError):
+            for need in subject.fields["meta"]["imported"]["needs"]:
+                say(f'warning: "{subject.name}": when it was imported, {need}', err=True)
 
 
 def _change_each(

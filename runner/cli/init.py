@@ -15,11 +15,11 @@ from runner.templates import template
 
 # File -> (template, mode)
 FILES = {
-    "registry.json": ("registry.json", 0o644),
-    "scripts/hello.sh": ("hello.sh", 0o644),
+    "registry.json": ("empty_registry.json", 0o644),
     ".env": ("env", 0o600),
     ".gitignore": ("gitignore", 0o644),
 }
+EXAMPLE = {"registry.json": ("registry.json", 0o644), "scripts/hello.sh": ("hello.sh", 0o644)}
 
 
 @command("init")
@@ -31,13 +31,8 @@ FILES = {
 def init_command(folder: str | None, recipe: str | None, as_json: bool) -> None:
     """Create a home, with one example job. Existing files are left alone."""
     home = Home(find_home(folder)) if folder else current_home()
-    home.root.mkdir(parents=True, exist_ok=True)
-    home.prepare()
     is_new = not home.registry.exists()
-    for name in ("scripts", "plugins"):
-        (home.root / name).mkdir(exist_ok=True)
-    wanted = [name for name in FILES if is_new or name != "scripts/hello.sh"]
-    created = [name for name in wanted if _create(home.root / name, *FILES[name])]
+    created = create_home(home, with_example=is_new and not recipe)
     added = add_recipe(home, recipe) if recipe else []
     if as_json:
         print_json(
@@ -58,6 +53,16 @@ def init_command(folder: str | None, recipe: str | None, as_json: bool) -> None:
         say(f"\nTry the example job, then have it ticked every minute:\n  {runner} run hello")
         say(f"  {runner} install")
         say('\nFailures reach nobody until "settings" in registry.json has an "alert" target.')
+
+
+def create_home(home: Home, *, with_example: bool) -> list[str]:
+    """Returns the files that were missing."""
+    home.root.mkdir(parents=True, exist_ok=True)
+    home.prepare()
+    for name in ("scripts", "plugins"):
+        (home.root / name).mkdir(exist_ok=True)
+    files = FILES | (EXAMPLE if with_example else {})
+    return [name for name in files if _create(home.root / name, *files[name])]
 
 
 def _create(path: Path, template_name: str, mode: int) -> bool:

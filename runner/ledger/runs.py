@@ -37,6 +37,8 @@ class Outcome(msgspec.Struct):
     logs: dict[str, str] = {}
     carry: dict[str, bytes] = {}
     shared_cause: str | None = None
+    permanent: bool = False  # A retry would end the same way.
+    in_agent: bool = False  # Then stderr is a transcript, which no alert may quote.
 
 
 _SELECT = "SELECT runs.id, job, trigger, slot, status, attempt, upstream FROM runs"

@@ -25,9 +25,9 @@ class Letter(msgspec.Struct):
 
 
 def letter_for(
-    home: Home, job: Job, slot: datetime, output: str, own_folder: Path, redactor: Redactor
+    home: Home, job: Job, slot: datetime, output: str, folders: list[Path], redactor: Redactor
 ) -> Letter:
-    text, files = take_attachments(output, home, [home.state, own_folder], redactor)
+    text, files = take_attachments(output, home, folders, redactor)
     if job.template:  # Around the output, whose own braces must stay as they are.
         text = text.join(expand(piece, job.name, slot) for piece in job.template.split("{output}"))
     at, format = int(slot.timestamp()), job.format or ("markdown" if job.agent else "text")
@@ -65,7 +65,8 @@ def _read(named: Path, home: Home, folders: list[Path]) -> bytes:
     # The run's own folder is not resolved: the job could have replaced it with a link.
     allowed = [folder.resolve() if folder == home.state else folder for folder in folders]
     if not any(map(path.is_relative_to, allowed)):
-        raise ValueError("only files in state/ or $RUNNER_OUTPUT_DIR can be attached")
+        places = "state/ or $RUNNER_OUTPUT_DIR" if home.state in folders else "$RUNNER_OUTPUT_DIR"
+        raise ValueError(f"only files in {places} can be attached")
     if not path.is_file():
         raise ValueError("no such file")
     if any(ours.exists() and path.samefile(ours) for ours in (home.env_file, home.ledger)):

@@ -10,8 +10,7 @@ from runner.runtime import Runtime
 def draw_consequences(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> None:
     ledger = runtime.ledger
     events.run_ended(runtime, run, job, outcome)
-    if file := collected.note_failure(runtime, run, job, outcome):
-        events.text_set_aside(runtime, run, job, file)
+    collected.note_failure(runtime, run, job, outcome)
     if outcome.output:
         ledger.jobs.note_output(run.job_id, run.id)
         name = ledger.jobs.get(run.job_id).name  # It may have been renamed meanwhile.

@@ -23,10 +23,13 @@ def unmet(gate: Gate, context: Context, now: float) -> str | None:
             return f"{name} is not newer than {other_name}"
     if gate.max_age is not None and (age := now - path.stat().st_mtime) > gate.max_age:
         return f"{name} is {format_duration(age)} old, over its {format_duration(gate.max_age)}"
+    if gate.equals is not None and not path.is_file():
+        return f"{name} is not a regular file"
     if gate.equals is not None and (text := _text(path)) != gate.equals.strip():
         return f'{name} says "{context.redact(text)[:_QUOTED]}", not "{gate.equals}"'
     return None
 
 
 def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(1 << 20).strip()

@@ -8,11 +8,31 @@ import pluggy
 
 from runner.errors import did_you_mean, explain
 from runner.plugins import hookspecs
-from runner.plugins.extensions import Agent, Collector, Delivery, Executor, Recipe, Tool, Wrapper
+from runner.plugins.extensions import (
+    Agent,
+    Collector,
+    Delivery,
+    Executor,
+    Importer,
+    Recipe,
+    Tool,
+    Wrapper,
+)
 from runner.registry.fields import JobField, Setting
 from runner.registry.model import Job, Problem, Settings
 
-Extension = Collector | Executor | Delivery | Agent | Tool | Wrapper | Recipe | JobField | Setting
+Extension = (
+    Collector
+    | Executor
+    | Delivery
+    | Agent
+    | Tool
+    | Wrapper
+    | Importer
+    | Recipe
+    | JobField
+    | Setting
+)
 
 
 class Plugin(msgspec.Struct):
@@ -35,6 +55,7 @@ class Catalog:
         self.deliveries: dict[str, Delivery] = {}
         self.agents: dict[str, Agent] = {}
         self.tools: dict[str, Tool] = {}
+        self.importers: dict[str, Importer] = {}
         self.recipes: dict[str, Recipe] = {}
         self._wrappers: dict[str, Wrapper] = {}
         self.job_fields: dict[str, JobField] = {}
@@ -48,6 +69,7 @@ class Catalog:
             Agent: ("agent", self.agents),
             Tool: ("tool", self.tools),
             Wrapper: ("wrapper", self._wrappers),
+            Importer: ("importer", self.importers),
             Recipe: ("recipe", self.recipes),
             JobField: ("job field", self.job_fields),
             Setting: ("setting", self.settings),

@@ -4,21 +4,20 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from runner.errors import JobError, did_you_mean
 from runner.home import Home
-from runner.plugins.transport import Message, Target, Transport
+from runner.plugins.transport import Target, Transport
 from runner.registry.fields import in_json_terms
 from runner.registry.model import Job, Problem, Settings
 from runner.secrets import Secrets, hide_credentials
 
 if TYPE_CHECKING:
+    from runner.migration.source import Source
     from runner.plugins.context import Context
-
-Sends = TypeVar("Sends", bound=Callable[[Message], None] | type[Transport])
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -148,94 +147,13 @@ class Wrapper(Function):
     pass
 
 
+class Importer(Function):
+    recognises: Callable[["Source"], bool]
+    legacy: tuple[str, ...]
+
+
 class Recipe(msgspec.Struct, frozen=True):
     """A folder with a registry.json, whose jobs `init --recipe` adds, and files to copy."""
 
     name: str
     folder: Path
-
-
-def agent(
-    name: str,
-    *,
-    preview: Callable[["Context"], dict[str, Any]] = lambda _: {},
-    advise: Callable[["Context"], Iterable[Problem]] = lambda _: (),
-) -> Callable[[Callable[["Context"], Command]], Agent]:
-    """Registers `function(ctx)`, which returns the Command whose stdout answers the job's prompt.
-
-    `preview` gives facts for `run --dry-run`, and `advise` warnings for `validate`.
-    """
-
-    def register(function: Callable[["Context"], Command]) -> Agent:
-        made = Agent(name, function)
-        made.preview, made.advise = preview, advise
-        return made
-
-    return register
-
-
-def tool(toolset: str) -> Callable[[Callable[..., object]], Tool]:
-    """Registers `function(ctx, **arguments)` for agents. The model reads its name and docstring."""
-
-    def register(function: Callable[..., object]) -> Tool:
-        made = Tool(function.__name__, function)
-        made.toolset = toolset
-        return made
-
-    return register
-
-
-def wrapper(field: str) -> Callable[[Callable[["Context", list[str]], list[str]]], Wrapper]:
-    """Registers `function(ctx, argv)`, which wraps the commands of the jobs that set `field`."""
-    return lambda function: Wrapper(field, function)
-
-
-def collector(name: str) -> Callable[[Callable[..., Any]], Collector]:
-    """Registers `function(ctx, **params)`. It runs in its own process and returns the output."""
-    return lambda function: Collector(name, function)
-
-
-def executor(
-    name: str, *, forwards_params: bool = False
-) -> Callable[[Callable[..., Command]], Executor]:
-    """Registers `function(ctx, **params)`, which returns the Command to run and runs nothing.
-
-    With `forwards_params` it takes none itself, and leaves `ctx.job.params` to what it starts.
-    """
-
-    def register(function: Callable[..., Command]) -> Executor:
-        made = Executor(name, function)
-        made.takes_any_params = forwards_params
-        return made
-
-    return register
-
-
-def delivery(
-    name: str, *, check: Callable[[str], object] | None = None, reaches_people: bool = False
-) -> Callable[[Sends], Sends]:
-    """Registers a Transport class, or `function(message)`, for targets `name:address`.
-
-    The keywords are for a function, and mean what they do on a Transport.
-    """
-
-    def register(sender: Any) -> Any:
-        made = Delivery(name.lower(), sender)
-        if isinstance(sender, type):
-            made.transport = sender
-            sender.registered_as = made  # type: ignore[attr-defined]
-            return sender  # It stays a class, to build on.
-
-        class OneFunction(Transport):
-            def send(self, message: Message, part: None) -> None:
-                sender(message)
-
-            @staticmethod
-            def check(address: str) -> object:
-                return check and check(address)
-
-        OneFunction.reaches_people = reaches_people
-        made.transport = OneFunction
-        return made
-
-    return register

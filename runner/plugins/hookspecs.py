@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from runner.migration.subject import Remark, Subject
     from runner.plugins.catalog import Catalog, Extension
     from runner.plugins.context import Context
     from runner.plugins.extensions import Finding, RunEvent
@@ -51,4 +52,10 @@ def runner_run_finished(event: "RunEvent") -> None:
 @hookspec
 def runner_diagnose(target: "Target") -> Iterable["Finding"]:
     """Add lines to `doctor`. `target` has no address; it is the way to `.env` and to HTTP."""
+    raise NotImplementedError
+
+
+@hookspec
+def runner_audit(job: "Subject") -> Iterable["Remark"]:
+    """Add findings about a job to `audit`."""
     raise NotImplementedError

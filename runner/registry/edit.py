@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from runner.errors import RunnerError
 from runner.files import write_atomically
+from runner.home import Home
 from runner.locks import try_lock
 from runner.registry.document import dump_document, parse_document, read_document
 from runner.registry.model import errors_in
@@ -60,6 +63,8 @@ class Draft:
     def set_enabled(self, name: str, enabled: bool) -> None:
         for job in self._all(name):
             job["enabled"] = enabled
+        if enabled:
+            self.must_be_valid.add(name)
 
     def has(self, name: str) -> bool:
         return name in map(_name_of, self.document["jobs"])
@@ -120,6 +125,14 @@ def editing(runtime: Runtime) -> Iterator[Draft]:
             adopt(runtime, registry, runtime.clock.now())
             write_atomically(home.registry, content)
         draft.result = registry
+
+
+def back_up(home: Home, file: Path | None = None) -> Path:
+    """Copies the registry, or another file of the home's, to var/backups/."""
+    file = file or home.registry
+    folder = home.var / "backups" / datetime.now().strftime("%Y%m%d-%H%M%S-%f")
+    write_atomically(folder / file.name, file.read_bytes())
+    return folder / file.name
 
 
 def _carry_out(runtime: Runtime, draft: Draft) -> None:

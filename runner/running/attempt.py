@@ -124,20 +124,32 @@ class Attempt:
 
     def _collect(self, context: Context) -> tuple[Collected, str | None]:
         if unhandled := collected.waiting(self._carried):
-            return unhandled, None
+            if collected.suits(unhandled, self.run, self.job):
+                when = iso(unhandled.collected_at, self.job.zone)
+                self._steps.note(f"Resuming from the text that was collected at {when}.")
+                return unhandled, None
+            if not self.rehearsal:
+                with self._runtime.ledger.transaction():
+                    collected.set_aside(
+                        self._runtime, self.run, self.job, unhandled, "has moved on"
+                    )
         if failure := self._steps.run(prepare_process(context), is_last=not self.job.agent):
             raise _Ended(failure)
         text, silence = apply_silence(self._steps.logs["stdout"], self.job.silence)
-        return Collected(text, self._checkpoint(), self._runtime.clock.now()), silence
+        now, step = self._runtime.clock.now(), collected.step_of(self.job)
+        return Collected(text, self._checkpoint(), now, step, self.run.upstream), silence
 
     def _ask_agent(self, context: Context) -> tuple[str, str | None]:
         self.scratch.checkpoint.write_bytes(b"")  # It is the collect step's, and is safe with us.
         context.seconds_left = self._steps.seconds_left
         if failure := self._steps.run(prepare_agent(context)):
+            failure.in_agent = True
             raise _Ended(failure)
         text, silence = apply_silence(self._steps.logs["stdout"], self.job.silence)
         if silence == "no_output":
-            raise JobError("the model's reply was empty", "empty_reply")
+            raise _Ended(
+                Outcome("failed", "empty_reply", "the model's reply was empty", in_agent=True)
+            )
         return text, silence
 
     def _succeed(
@@ -148,7 +160,9 @@ class Attempt:
             if job.save_to:
                 _save(context, job.save_to, output)
             home, redactor = self._runtime.home, self._secrets.redactor
-            self.letter = letter_for(home, job, context.slot, output, self.scratch.output, redactor)
+            # Text that a model was fed could have talked it into attaching what lies in state/.
+            folders = [self.scratch.output, *([] if job.agent and context.inputs else [home.state])]
+            self.letter = letter_for(home, job, context.slot, output, folders, redactor)
         reason = _SILENCES.get(silence or "")
         return Outcome("ok", silence, reason, 0, output, carry=self._changes(carry))
 

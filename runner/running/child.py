@@ -35,7 +35,9 @@ def main(module: str, name: str) -> int:
         if not isinstance(error, JobError):
             traceback.print_exc()
         known = error if isinstance(error, JobError) else JobError(explain(error), "exception")
-        scratch.failure.write_text(json.dumps([known.code, str(known), known.shared_cause]))
+        scratch.failure.write_text(
+            json.dumps([known.code, str(known), known.shared_cause, known.permanent])
+        )
         return 1
     with output:
         output.write(text.encode(errors="replace"))

@@ -58,6 +58,7 @@ def _record(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
 def _will_retry(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> bool:
     return (
         outcome.status in ("failed", "timeout")
+        and not outcome.permanent
         and attempt.run.attempt <= attempt.job.retries
         and attempt.run.trigger != "manual"
         and runtime.ledger.jobs.get(attempt.run.job_id).state in ("active", "invalid")

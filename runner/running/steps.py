@@ -35,11 +35,15 @@ class Steps:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
+    def note(self, line: str) -> None:
+        self._stderr.write(f"{line}\n".encode())
+
     def run(self, process: Process, *, is_last: bool = True) -> Outcome | None:
         """Returns the outcome unless the process exited with 0."""
         echo = self._echo.get("stdout") if is_last else None
         stdout = Capture(self._scratch.folder / "stdout", self._redactor, echo)
         captures = {"stdout": stdout, "stderr": self._stderr}
+        earlier = len(self._stderr.finish())
         try:
             exit_code = supervise(process, self._scratch, captures, lambda: bool(self._stopped()))
         finally:
@@ -47,7 +51,7 @@ class Steps:
         if exit_code == 0:
             return None
         # At a shutdown the job gets its SIGTERM as we get ours, and may end before we look.
-        return self._stopped() or self._failure(exit_code or 0)
+        return self._stopped() or self._failure(exit_code or 0, earlier)
 
     def _stopped(self) -> Outcome | None:
         stop_signal = self._runtime.stop_signal
@@ -61,13 +65,20 @@ class Steps:
             return Outcome("timeout", "timeout", reason)
         return None
 
-    def _failure(self, exit_code: int) -> Outcome:
+    def _failure(self, exit_code: int, earlier_stderr: int) -> Outcome:
         with suppress(OSError, ValueError, TypeError):
-            code, reason, shared_cause = json.loads(self._scratch.failure.read_bytes())
-            return Outcome("failed", str(code), str(reason), exit_code, shared_cause=shared_cause)
+            code, reason, shared_cause, permanent = json.loads(self._scratch.failure.read_bytes())
+            return Outcome(
+                "failed",
+                str(code),
+                str(reason),
+                exit_code,
+                shared_cause=shared_cause,
+                permanent=permanent,
+            )
         if exit_code < 0:
             return Outcome("failed", "signal", f"killed by {_signal_name(-exit_code)}", exit_code)
-        printed = self.logs["stderr"].strip() or self.logs["stdout"].strip()
+        printed = self.logs["stderr"][earlier_stderr:].strip() or self.logs["stdout"].strip()
         reason = ": ".join([f"exit code {exit_code}", *printed.splitlines()[-1:]])
         return Outcome("failed", "exit_code", reason, exit_code)
 

@@ -14,7 +14,7 @@ from support.helpers import at, is_alive, lines, ps, wait_until
 @both_protocols
 def test_a_model_that_asks_for_tools_forever_stops_at_its_turns(home, models, model):
     models.reply = lambda _: call("list_files")
-    agent_jobs(home, {"model": model, "max_turns": 4})
+    agent_jobs(home, {"model": model, "max_turns": 4, "retries": 2})
     [entry] = home.tick(at("08:00"))
     assert (ending(entry), entry["usage"]["turns"], len(models.bodies)) == (
         ("failed", "max_turns"),
@@ -112,7 +112,9 @@ def test_a_spent_quota_gives_one_notice_and_a_lasting_cooldown_and_spares_script
 
 
 @pytest.mark.parametrize(
-    "trouble", [HANG, error(429), error(529)], ids=["hang", "limit", "overload"]
+    "trouble",
+    [HANG, error(429), error(529), error(200)],
+    ids=["hang", "limit", "overload", "as a 200"],
 )
 def test_the_fallback_gets_its_turn_and_the_next_run_goes_straight_to_it(home, models, trouble):
     models.reply = lambda body: trouble if body["model"] == "m" else "summary"

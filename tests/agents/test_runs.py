@@ -108,7 +108,17 @@ def test_text_that_fails_three_runs_is_set_aside_with_an_alert(home, models):
         home.tick(at(f"{hour}:00"))
     assert [status for _, status in outcomes(home)] == ["failed"] * 3 + ["ok"]
     assert lines(home, "state/set-aside/a-3.txt") == ["news 08"]
-    assert "state/set-aside/a-3.txt" in alerts(home)[1]
+    assert "state/set-aside/a-3.txt" in alerts(home)[1] and "news" not in home.read("alerts")
+
+
+def test_unhandled_text_does_not_stand_in_for_an_edited_collect_step(home, models):
+    models.script += [error(400), "MEDIA:state/set-aside/a-2.txt"]
+    agent_jobs(home, {"command": "echo old"})
+    home.run("a")
+    home.cli("edit", "a", "--command", "echo new")
+    home.run("a")
+    assert "\nnew\n" in models.prompt() and lines(home, "state/set-aside/a-2.txt") == ["old"]
+    assert "only files in $RUNNER_OUTPUT_DIR" in home.read("out")
 
 
 def test_a_change_waits_until_it_is_handled_and_no_change_calls_no_model(home, models):

@@ -46,7 +46,7 @@ def test_the_timeout_ends_a_tool_too(home, models):
 
 
 def test_files_are_confined(home, models, tmp_path):
-    agent_jobs(home, {})
+    agent_jobs(home, {}, {"name": "b", "script": "jobs/b.py"})
     registry, script = home.read("registry.json"), home.write("scripts/a.sh", "true")
     (tmp_path / "outside").write_text("private")
     home.write("state/notes", "one ")
@@ -54,7 +54,14 @@ def test_files_are_confined(home, models, tmp_path):
     os.link(home.path / ".env", home.path / "state/hard")
     unreadable = [".env", "var/ledger.db", "../outside", str(tmp_path / "outside"), "state/hard"]
     unreadable += ["state/out/outside", "state/../var/zone"]
-    unwritable = [*unreadable, "registry.json", "scripts/a.sh", "plugins/new.py", ".git/hooks/x"]
+    unwritable = [
+        *unreadable,
+        "registry.json",
+        "scripts/a.sh",
+        "plugins/new.py",
+        "jobs/b.py",
+        ".git/hooks/x",
+    ]
 
     _, notes, listing, *refused = results(
         home,

@@ -146,9 +146,9 @@ def test_rendering_puts_no_secret_back_together(home, telegram, printed):
 
 def test_a_server_that_always_hangs_up_gets_a_bounded_number_of_copies(home, telegram):
     telegram.fault_for = lambda _: telegram.accept_then_hang_up()
-    reporting(home, "news", f"telegram:{telegram.chat}")
-    for hour in range(4, 15):
-        home.tick(at(f"{hour * 2 % 24:02}:00", f"2030-01-0{7 + hour // 12}"))
+    reporting(home, "news", f"telegram:{telegram.chat}", alert=False)
+    for hour in range(10, 21):
+        home.tick(at("08:00" if hour == 10 else f"{hour}:{hour}"))
     assert (len(telegram.messages), statuses(home)) == (9, ["dead"])
 
 

@@ -119,3 +119,18 @@ def test_job_health_names_failing_jobs_without_a_model(home, cook, models, teleg
     home.tick(at("09:00"))
     assert (texts(telegram), models.requests) == (["failed: backup: exit code 3"], [])
     assert "already a job" in home.cli("init", "--recipe", "job-health", exits=1).stderr
+
+
+def test_the_diary_does_not_publish_a_draft_that_changed_during_its_review(
+    home, cook, models, telegram
+):
+    def rewrite_while_reviewing(_):
+        home.write("state/diary/2030-01-07.draft.md", "Something private")
+        return "CLEARED"
+
+    cook("diary")
+    home.write("state/diary/2030-01-07.notes.md", "went for a walk")
+    models.script, models.reply = ["A draft"], rewrite_while_reviewing
+    for clock in ("21:00", "22:00"):
+        home.tick(at(clock))
+    assert "differ" in texts(telegram)[0] and not (home.path / "state/diary/published").exists()

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
@@ -12,6 +13,8 @@ from runner.api import Context, JobError, Usage
 from runner_builtins.agents import transcript
 from runner_builtins.agents.fields import caps_of, toolsets_of
 from runner_builtins.agents.prompt import prompt_for
+
+_NEVER_STARTED = 5  # Seconds. A program that gives up sooner has refused its flags or its login.
 
 
 class Result(NamedTuple):
@@ -25,6 +28,7 @@ class Result(NamedTuple):
 class Backend(ABC):
     silence: ClassVar[str] = "NO_REPLY"
     keys: ClassVar[tuple[str, ...]] = ()  # Passed from .env, if they are there.
+    url_variable: ClassVar[str] = ""
     takes_budget: ClassVar[bool] = False
     reads_stdin: ClassVar[bool] = True
 
@@ -32,7 +36,8 @@ class Backend(ABC):
         self.ctx = ctx
         self.name = ctx.job.agent or ""
         self.toolsets = toolsets_of(ctx.job)
-        self.base_url = ctx.secrets.fill(ctx.job.fields.get("base_url", ""))
+        url = ctx.job.fields.get("base_url") or ctx.secrets.get(self.url_variable) or ""
+        self.base_url = ctx.secrets.fill(url)
         self.model: str = ctx.job.fields.get("model", "")
 
     @abstractmethod
@@ -56,11 +61,9 @@ class Backend(ABC):
             raise JobError(missing, "start_failed")
 
     def run(self, prompt: str) -> str:
-        ctx, limits = (
-            self.ctx,
-            (0.01, self.ctx.job.budget_usd) if self.takes_budget else (None, None),
-        )
-        reservation = ctx.meter.reserve(self.model or self.name, *limits)
+        ctx, started = self.ctx, time.monotonic()
+        least, most = (0.01, ctx.job.budget_usd) if self.takes_budget else (None, None)
+        reservation = ctx.meter.reserve(self.model or self.name, least, most)
         transcript.note("prompt", prompt)
         ended = subprocess.run(
             ctx.confine(self.argv(prompt, reservation.usd)),
@@ -74,12 +77,16 @@ class Backend(ABC):
         try:
             result = self.read(ended.stdout)
         except (ValueError, LookupError, TypeError, AttributeError, OSError):
+            if time.monotonic() - started < _NEVER_STARTED:
+                ctx.meter.release(reservation)
             said = f"{self.name} exited with {ended.returncode} and no result; see `runner logs`"
             raise JobError(said, "agent_failed") from None
         ctx.meter.settle(reservation, self._priced(result.usage), result.model)
         if result.error or ended.returncode:
             said = " ".join((result.error or f"exit code {ended.returncode}").split())
-            raise JobError(f"{self.name}: {said}", result.code)
+            raise JobError(
+                f"{self.name}: {said}", result.code, permanent=result.code != "agent_failed"
+            )
         return "NO_REPLY" if result.text.strip(" \n.*`") == self.silence else result.text
 
     def _priced(self, usage: Usage) -> Usage:
@@ -92,6 +99,7 @@ class Backend(ABC):
 
 class Claude(Backend):
     keys = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+    url_variable = "ANTHROPIC_BASE_URL"
     takes_budget = True
     _TOOLS: ClassVar = {"terminal": "Bash", "file": "Read,Edit,Write", "web": "WebFetch,WebSearch"}
 
@@ -138,6 +146,7 @@ class Claude(Backend):
 
 class Codex(Backend):
     keys = ("OPENAI_API_KEY", "CODEX_API_KEY")
+    url_variable = "OPENAI_BASE_URL"
 
     def argv(self, prompt: str, budget: float | None) -> list[str]:
         writes = {"file", "terminal"} & set(self.toolsets)

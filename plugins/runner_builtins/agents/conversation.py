@@ -41,7 +41,9 @@ def converse(
     try:
         result = asyncio.run(agent.run(task, usage_limits=UsageLimits(request_limit=turns)))
     except UsageLimitExceeded:
-        raise JobError(f"the model had not finished after {turns} turns", "max_turns") from None
+        raise JobError(
+            f"the model had not finished after {turns} turns", "max_turns", permanent=True
+        ) from None
     except FallbackExceptionGroup as group:
         raise none_could_answer(group.exceptions) from None
     except UnexpectedModelBehavior as error:

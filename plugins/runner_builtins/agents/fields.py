@@ -86,7 +86,8 @@ def runner_check_job(job: Job, plugins: Catalog, settings: Settings) -> Iterator
     from runner_builtins.agents.endpoints import check_model
 
     if "model" not in job.fields:
-        yield Problem("model", 'is required with a prompt, as in "anthropic:claude-sonnet-4-6"')
+        need = 'is required with a prompt, as in "anthropic:claude-sonnet-4-6"'
+        yield Problem("model", need, "error" if job.enabled else "warning")
     for model in models_of(job):
         if mistake := check_model(model, job):
             yield Problem(

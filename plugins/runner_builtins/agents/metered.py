@@ -153,6 +153,10 @@ class MeteredModel(WrapperModel):
                 failure = Unavailable(said, "provider_down")
             case errors.ModelAuthenticationError():
                 return JobError(said, "bad_key", shared_cause=provider)
+            case _ if (
+                getattr(error, "status_code", 200) == 200
+            ):  # A gateway's error, sent as a 200.
+                failure = Unavailable(said, "provider_down")
             case _:
                 return JobError(said, "request_refused")
         failure.retry_after = getattr(error, "retry_after", None)

@@ -61,5 +61,11 @@ def _advise(ctx: Context) -> Iterator[Problem]:
         )
     if name in ("codex", "openclaw") and "terminal" not in toolsets_of(job):
         yield Problem("enabled_toolsets", f"{name} keeps its own shell, whatever is listed")
+    if "file" in toolsets_of(job) and "sandbox" not in job.fields:
+        yield Problem(
+            "enabled_toolsets", f"{name}'s own file tools can reach .env and the registry"
+        )
+    for unknown in set(toolsets_of(job)) - {"terminal", "file", "web"} if name != "hermes" else ():
+        yield Problem("enabled_toolsets", f'"{unknown}" is not terminal, file or web')
     if "sandbox" in job.fields and not job.fields["sandbox"]["network"]:
         yield Problem("sandbox", f'{name} runs inside it, and needs "network": true for its model')

@@ -1,6 +1,8 @@
 """The toolset `file`, confined to the job's workdir and `state/`."""
 
+import json
 import os
+import re
 from pathlib import Path
 
 from runner.api import Context, tool
@@ -48,9 +50,17 @@ def _allowed(ctx: Context, named: str, *, writing: bool = False) -> Path:
     if writing:
         is_hidden = any(part.startswith(".") for part in path.parts[len(root.resolve().parts) :])
         is_program = path.is_file() and os.access(path, os.X_OK)
-        if is_hidden or is_program or _within(path, *(ctx.home / name for name in _OURS)):
+        ours = [ctx.home / name for name in _OURS]
+        if is_hidden or is_program or _within(path, *ours, *_registered(ctx)):
             raise PermissionError(f"{named} is not writable; write under state/")
     return path
+
+
+def _registered(ctx: Context) -> list[Path]:
+    """Scripts and prompts may lie anywhere, and need no run bit."""
+    registry = (ctx.home / "registry.json").read_text(encoding="utf-8-sig")
+    names = re.findall(r'"(?:script|prompt_file)"\s*:\s*("(?:[^"\\]|\\.)+")', registry)
+    return [ctx.path(json.loads(name).strip()) for name in names]
 
 
 def _within(path: Path, *places: Path) -> bool:

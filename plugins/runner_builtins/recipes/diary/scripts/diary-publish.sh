@@ -3,5 +3,5 @@
 set -eu
 day=${RUNNER_SLOT%%T*}
 mkdir -p "$RUNNER_STATE_DIR/diary/published"
-cp "$RUNNER_STATE_DIR/diary/$day.draft.md" "$RUNNER_STATE_DIR/diary/published/$day.md"
+cp "$RUNNER_STATE_DIR/diary/$day.reviewed.md" "$RUNNER_STATE_DIR/diary/published/$day.md"
 echo "Published the diary entry for $day."

@@ -1,0 +1,110 @@
+"""Crontabs, as Debian's cron reads them."""
+
+import os
+import pwd
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from zlib import crc32
+
+from runner.api import Candidate, Source
+from runner_builtins.importers.mapping import set_cron
+
+_VARIABLE = re.compile(r"""\s*([A-Za-z_]\w*)\s*=\s*(?:"(.*)"|'(.*)'|(.*?))\s*""")
+_ENTRY = re.compile(r"\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*?)\s*")
+_SERVICE_USERS = ("root", "www-data", "nobody", "postgres", "mysql", "apache", "nginx", "backup")
+_DISCARDS_OUTPUT = re.compile(r"(>\s*\S+\s+2>&1|&>>?\s*\S+)\s*$")
+
+
+def read(source: Source, has_users: bool | None = None) -> Iterator[Candidate]:
+    lines = list(enumerate(source.text.split("\n"), 1))
+    entries = [found for _, line in lines if (found := _ENTRY.fullmatch(line))]
+    doubt = None
+    if has_users is None:
+        has_users, doubt = _has_users([entry[2] for entry in entries])
+    variables: dict[str, str] = {}
+    for number, line in lines:
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        if variable := _VARIABLE.fullmatch(line):
+            variables[variable[1]] = variable[2] or variable[3] or variable[4] or ""
+        elif entry := _ENTRY.fullmatch(line):
+            candidate = _convert(source, entry[1].split(), entry[2], has_users, dict(variables))
+            if doubt:
+                candidate.need("user", doubt)
+            yield candidate
+        else:
+            place, column = f"line {number}", len(line) - len(line.lstrip()) + 1
+            cause = f"{place}, column {column}: expected five time fields and a command"
+            yield Candidate(place, place, rejected=cause)
+
+
+def _has_users(rests: list[str]) -> tuple[bool, str | None]:
+    """Nothing in a crontab says so but what its sixth column looks like."""
+    columns = [rest.split() for rest in rests]
+    if not all(len(words) > 1 and re.fullmatch(r"[a-z_][\w-]*", words[0]) for words in columns):
+        return False, None
+    firsts = {words[0] for words in columns}
+    programs = {name for name in firsts if name in ("cd", "source", "export") or shutil.which(name)}
+    if users := {name for name in firsts - programs if _account(name) or name in _SERVICE_USERS}:
+        return bool(users), None
+    if not programs and all(
+        words[1].startswith("/") or shutil.which(words[1]) for words in columns
+    ):
+        flags = "--from user-crontab or --from system-crontab"
+        return False, f'"{min(firsts, default="")}" may be a program or a user; give {flags}'
+    return False, None
+
+
+def _convert(
+    source: Source, times: list[str], rest: str, has_users: bool, variables: dict[str, str]
+) -> Candidate:
+    source_id = f"{crc32(' '.join([*times, *rest.split()]).encode()):08x}"
+    user, rest = [*rest.split(maxsplit=1), ""][:2] if has_users else (None, rest)
+    line, *stdin = (part.replace(r"\%", "%") for part in re.split(r"(?<!\\)%", rest))
+    candidate = Candidate(source_id, _name_for(line))
+    if re.search(r"\brunner\b.* tick\b", line):
+        candidate.skipped = "it is tickrunner's own tick"
+    set_cron(candidate, times, days_are_or=False)
+
+    shell = variables.get("SHELL", "/bin/sh")
+    command: str | list[str] = line if shell == "/bin/sh" else [shell, "-c", line]
+    if stdin:
+        text = "\n".join(stdin).removesuffix("\n") + "\n"
+        command = f"printf %s {shlex.quote(text)} | {shlex.join([shell, '-c', line])}"
+        candidate.notes.append("as in cron, what follows its % is its input, not its command")
+    zone = variables.pop("CRON_TZ", None) or source.timezone or source.host_zone
+    mail = variables.pop("MAILTO", "")
+    candidate.fields |= {"timezone": zone, "command": command, "no_agent": True, "env": variables}
+    candidate.fields |= {"workdir": variables.get("HOME", "~"), "timeout": "forever"}
+    candidate.fields |= (
+        {"max_late": 0, "silence": "never"} if times != ["@reboot"] else {"silence": "never"}
+    )
+
+    if mail and not _DISCARDS_OUTPUT.search(line):
+        candidate.unmapped["MAILTO"] = mail
+        candidate.need("deliver", f"cron mailed its output to {mail} (apprise:mailto:// can)")
+    candidate.wants_route = not _DISCARDS_OUTPUT.search(line)
+    account = _account(user) if user else None
+    if user and not (account and account.pw_uid == os.geteuid()):
+        candidate.unmapped["user"] = user
+        candidate.need(
+            "user", f"it ran as {user}; import it as that user, or resume it as yourself"
+        )
+    return candidate
+
+
+def _account(name: str) -> pwd.struct_passwd | None:
+    with suppress(KeyError):
+        return pwd.getpwnam(name)
+    return None
+
+
+def _name_for(line: str) -> str:
+    """The first script that the line names, or else its first words."""
+    line = re.sub(r"^(cd \S+ *(&&|;) *|\w+=\S* +)+", "", line)
+    script = re.search(r"([\w-]+)\.(sh|py|php|rb|js|pl)\b", line)
+    words = re.match(r"\S*?([\w.-]+(?: [a-z]\w{0,11}\b){0,2})(?:\s|$)", line)
+    return script[1] if script else words[1] if words else "cron"

@@ -1,0 +1,236 @@
+"""Hermes Agent's jobs."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dotenv import dotenv_values
+
+from runner.api import Candidate, RunnerError, Source, zone_named
+from runner_builtins.importers import mapping
+from runner_builtins.importers.json_store import jobs_in
+from runner_builtins.importers.mapping import as_list
+from runner_builtins.importers.yaml_schedules import parse_yaml
+
+_TOOLS = {"terminal": "terminal", "file": "file", "web": "web", "search": "web"}
+_SCRIPT_TIMEOUT = 3600
+_MAX_FILE_BYTES = 5 << 20
+
+
+def read(source: Source) -> Iterator[Candidate]:
+    stores = [source]
+    if source.path and source.is_folder:
+        patterns = ("jobs.json", "cron/jobs.json", "profiles/*/cron/jobs.json")
+        stores = [
+            source.other(file) for each in patterns for file in sorted(source.path.glob(each))
+        ]
+        if not stores:
+            raise RunnerError(f"{source} has no cron/jobs.json")
+    for store in stores:
+        reader = _Reader(store)
+        for number, raw in enumerate(jobs_in(store), 1):
+            yield mapping.converted(raw, f"job {number}", reader.convert)
+
+
+class _Reader:
+    def __init__(self, store: Source) -> None:
+        self._store = store
+        self._home = (
+            store.path.parent.parent if store.path and store.path.parent.name == "cron" else None
+        )
+        config, env = self._file("config.yaml"), self._file(".env")
+        parsed = parse_yaml(config) if config else None
+        self._config: dict[str, Any] = parsed if isinstance(parsed, dict) else {}
+        self._env = dotenv_values(stream=io.StringIO(env.text), interpolate=False) if env else {}
+        named = self._env.get("HERMES_TIMEZONE") or os.environ.get("HERMES_TIMEZONE")
+        self._zone = store.timezone or named or self._config.get("timezone")
+
+    def convert(self, candidate: Candidate, job: dict[str, Any]) -> None:
+        if (state := job.pop("state", None)) == "paused":
+            candidate.fields["enabled"] = False
+        self._schedule(candidate, job)
+        repeat = job.pop("repeat", {})
+        times, done = (
+            (repeat.get("times"), repeat.get("completed", 0))
+            if isinstance(repeat, dict)
+            else (repeat, 0)
+        )
+        if state == "completed" or (times and int(times) <= int(done)):
+            candidate.skipped = "it has had all its runs"
+        elif times:
+            candidate.fields["max_runs"] = int(times) - int(done)
+
+        self._collect_step(candidate, job)
+        mapping.move(job, candidate, "prompt", "workdir")
+        if mapping.truth(job.pop("no_agent", False)):
+            candidate.fields |= {"no_agent": True, "timeout": _SCRIPT_TIMEOUT}
+        else:
+            self._agent(candidate, job)
+        if ids := as_list(job.pop("context_from", [])):
+            candidate.fields["context_from"] = ids
+        candidate.fields["silence"] = "loose"
+        origin = job.get("origin", {})
+        self._routes(
+            candidate, job.pop("deliver", "origin" if origin else "local"), origin, "deliver"
+        )
+        self._routes(candidate, job.pop("failure_deliver", []), origin, "alert")
+
+    def _file(self, name: str) -> Source | None:
+        return (
+            self._store.other(self._home / name)
+            if self._home and (self._home / name).is_file()
+            else None
+        )
+
+    def _schedule(self, candidate: Candidate, job: dict[str, Any]) -> None:
+        schedule = job.pop("schedule", None) or job.pop("cron", "")
+        if isinstance(schedule, str):
+            is_cron = re.fullmatch(r"[\d*]\S*(\s+\S+){4,5}", schedule.strip())
+            schedule = {"kind": "cron", "expr": schedule} if is_cron else {"text": schedule}
+        kind = str(schedule.get("kind", "")).strip().lower()
+        zone = candidate.fields["timezone"] = self._zone or self._zone_by_offset(
+            candidate, job, kind
+        )
+        phase = mapping.instant(job["next_run_at"], _zone(zone)) if "next_run_at" in job else None
+        if kind == "cron":
+            fields = schedule["expr"].split()
+            mapping.note_seconds(candidate, fields.pop() if len(fields) == 6 else "0")
+            mapping.set_cron(candidate, fields, days_are_or=True)
+        elif kind == "interval":
+            mapping.set_interval(candidate, float(schedule["minutes"]), phase)
+        elif kind == "once":
+            mapping.set_once(candidate, mapping.instant(schedule["run_at"], _zone(zone)))
+        elif every := re.fullmatch(
+            r"(?i)\s*every\s+(\d+)\s*([mhd])[a-z]*\s*", schedule.get("text", "")
+        ):
+            minutes = int(every[1]) * {"m": 1, "h": 60, "d": 1440}[every[2].lower()]
+            mapping.set_interval(candidate, minutes, phase)
+        elif re.match(r"\s*\d{4}-\d\d-\d\d", schedule.get("text", "")):
+            mapping.set_once(candidate, mapping.instant(schedule["text"], _zone(zone)))
+        elif schedule.get("text") or kind:  # Validation has the last word on it.
+            candidate.fields["schedule"] = schedule.get("text") or schedule
+        else:
+            candidate.need("schedule", "it has no schedule")
+
+    def _zone_by_offset(self, candidate: Candidate, job: dict[str, Any], kind: str) -> str:
+        """A job has no zone of its own. The offset of its next run says whether the host's fits."""
+        host = self._store.host_zone
+        hint = mapping.instant(job["next_run_at"], _zone(host)) if "next_run_at" in job else None
+        if kind == "cron" and hint and hint.utcoffset() != hint.astimezone(_zone(host)).utcoffset():
+            candidate.need("timezone", f"it ran at UTC{hint:%z}, unlike this host; give --timezone")
+        elif kind == "cron":
+            candidate.notes.append(f"no zone is named, so it takes this host's, {host}")
+        return host
+
+    def _collect_step(self, candidate: Candidate, job: dict[str, Any]) -> None:
+        fields = candidate.fields
+        monitors = [key for key in ("monitor_script", "monitor_url") if key in job]
+        if len(monitors) + ("script" in job) > 1:
+            candidate.need("script", f"{monitors[-1]} needs a job of its own, with only_if_changed")
+        elif monitors == ["monitor_url"]:
+            fields |= {
+                "command": ["curl", "-fsSL", "--", job.pop("monitor_url")],
+                "only_if_changed": True,
+            }
+        elif monitors:
+            job["script"], fields["only_if_changed"] = job.pop("monitor_script"), True
+        if "script" not in job:
+            return
+        script = Path(job.pop("script").strip())
+        if self._home and script.is_relative_to(self._home / "scripts"):
+            script = script.relative_to(self._home / "scripts")
+        is_ours = not (script.is_absolute() or str(script).startswith("~"))
+        # Hermes goes by the extension, and ignores a shebang.
+        usual = "bash" if script.suffix.lower() in (".sh", ".bash") else self._python()
+        fields |= {"script": str(script), "interpreter": [job.pop("interpreter", usual)]}
+        fields["workdir"] = str(Path("scripts", script).parent if is_ours else script.parent)
+        if is_ours and self._home and ".." not in script.parts and self._file(f"scripts/{script}"):
+            candidate.files |= _files_under(self._home / "scripts", "scripts")
+        elif is_ours:
+            candidate.notes.append(
+                f"its script is not with the source; copy it to scripts/{script}"
+            )
+
+    def _python(self) -> str:
+        own = self._file("hermes-agent/venv/bin/python")
+        return str(own) if own else "python3"
+
+    def _agent(self, candidate: Candidate, job: dict[str, Any]) -> None:
+        default = self._config.get("model") or {}
+        default = default if isinstance(default, dict) else {"default": default}
+        name = job.pop("model", None) or default.get("default") or default.get("model") or ""
+        provider = job.pop("provider", None) or default.get("provider") or ""
+        is_default_provider = provider == default.get("provider")
+        if url := job.pop("base_url", default.get("base_url") if is_default_provider else None):
+            candidate.fields["base_url"] = url
+            provider = provider or "custom"
+        mapping.set_model(candidate, provider, name)
+        if turns := (self._config.get("agent") or {}).get("max_turns"):
+            candidate.fields["max_turns"] = turns
+        tools = job.pop("enabled_toolsets", None)
+        mapping.set_tools(candidate, as_list(tools) if tools else None, _TOOLS)
+
+        skills = as_list(job.pop("skills", [])) or as_list(job.get("skill", []))
+        job.pop("skill", None)
+        for skill in skills:
+            found = self._home and next((self._home / "skills").glob(f"**/{skill}/SKILL.md"), None)
+            if found and ".." not in skill:
+                candidate.files |= _files_under(found.parent, f"skills/{skill}")
+            else:
+                candidate.notes.append(
+                    f"its skill is not with the source; copy it to skills/{skill}"
+                )
+        if skills:
+            candidate.fields["skills"] = skills
+            candidate.fields.setdefault("prompt", "Carry out the skills above.")
+
+    def _routes(
+        self, candidate: Candidate, routes: Any, origin: dict[str, Any], field: str
+    ) -> None:
+        there = ":".join(str(origin[key]) for key in ("chat_id", "thread_id") if key in origin)
+        for route in as_list(routes):
+            platform, _, address = route.partition(":")
+            match platform.lower():
+                case "local":
+                    pass
+                case "origin" if there:
+                    mapping.add_route(candidate, origin.get("platform", ""), there, field)
+                case "origin":
+                    candidate.need(
+                        field, "it answers the chat that made it, which was not recorded"
+                    )
+                case "all":
+                    homes = [name for name in mapping.CHATS if self._home_channel(name)]
+                    for name in homes:
+                        mapping.add_route(candidate, name, self._home_channel(name), field)
+                    if not homes:
+                        candidate.need(field, '"all" means the home channels, which are not known')
+                case name:
+                    fallback = there if name == origin.get("platform") else self._home_channel(name)
+                    mapping.add_route(candidate, name, address or fallback, field)
+
+    def _home_channel(self, platform: str) -> str:
+        key = f"{platform.upper()}_HOME_CHANNEL"
+        return str(self._env.get(key) or self._config.get(key) or "")
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return zone_named(name)
+    except ValueError:  # Validation reports it.
+        return zone_named("UTC")
+
+
+def _files_under(folder: Path, place: str) -> dict[str, Path]:
+    """A script may call its neighbours, so they come too. Hidden files may be credentials."""
+    files = {file.relative_to(folder): file for file in sorted(folder.rglob("*")) if file.is_file()}
+    return {
+        f"{place}/{name}": file
+        for name, file in files.items()
+        if not any(re.match(r"\.|__pycache__|node_modules|venv$", part) for part in name.parts)
+        and file.stat().st_size <= _MAX_FILE_BYTES
+    }

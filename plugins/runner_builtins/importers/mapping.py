@@ -1,0 +1,164 @@
+"""What the importers share: taking a job apart, and mapping schedules, models and routes."""
+
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+from zlib import crc32
+
+from runner.api import Candidate
+from runner_builtins.agents.endpoints import PROVIDERS
+
+EVERY_TOOL = ["terminal", "file", "web"]
+CHATS = ("telegram", "discord", "slack")
+_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
+_IDS = {
+    "telegram": r"(-?\d+|@\w{4,})(:\d+)?",
+    "discord": r"user:\d+|\d+(:\d+)?",
+    "slack": r"[CGDUW][A-Z0-9]{2,}(:\d+\.\d+)?",
+}
+
+
+def converted(
+    raw: Any, place: str, convert: Callable[[Candidate, dict[str, Any]], None]
+) -> Candidate:
+    """`convert` pops the keys that it maps. What it leaves is kept."""
+    if not isinstance(raw, dict):
+        return Candidate(place, place, rejected="this is not a job")
+    job = _without_blanks(raw)
+    given = str(job.pop("id", "") or job.pop("jobId", ""))
+    name = str(job.pop("name", "") or given or place)
+    schedule = str(job.get("schedule") or job.get("cron")).encode(errors="replace")
+    candidate = Candidate(given or f"{name.strip()} {crc32(schedule):08x}", name)
+    if not truth(job.pop("enabled", True)):
+        candidate.fields["enabled"] = False
+    move(job, candidate, "description")
+    try:
+        convert(candidate, job)
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        candidate.rejected = f"it has an unexpected shape ({type(error).__name__}: {error})"
+    candidate.unmapped |= _without_blanks(job)
+    if re.search(r"\{\{.+?\}\}", prompt := str(candidate.fields.get("prompt", ""))):
+        candidate.need("prompt", "its prompt has a {{placeholder}} that nothing will fill in")
+    if found := re.search(r"\{(date|yesterday|time|job)\}", prompt):
+        candidate.notes.append(f"{found[0]} in its prompt will now be filled in")
+    return candidate
+
+
+def _without_blanks(value: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: _without_blanks(v) if isinstance(v, dict) else v for key, v in value.items()}
+    return {key: v for key, v in kept.items() if v not in (None, {}) and (v != "" or key.isupper())}
+
+
+def move(job: dict[str, Any], candidate: Candidate, *keys: str) -> None:
+    candidate.fields |= {key: job.pop(key) for key in keys if key in job}
+
+
+def truth(value: object) -> bool:
+    return str(value).strip().lower() not in ("false", "0", "no", "off")
+
+
+def as_list(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else str(value).split(",")
+    return [text for item in items if (text := str(item).strip())]
+
+
+def set_cron(candidate: Candidate, fields: list[str], *, days_are_or: bool) -> None:
+    """Five fields, respelt where ours would otherwise mean something else or be refused."""
+    fields = ["*" if field == "?" else field for field in fields]
+    for place, (field, (low, high)) in enumerate(zip(fields, _RANGES, strict=False)):
+        if (step := re.fullmatch(r"\*/(\d+)", field)) and int(step[1]) > high - low + 1:
+            fields[place] = str(low)
+            candidate.notes.append(f"{field} has only ever matched {low}, and is written so")
+    if days_are_or and len(fields) == 5 and "*" not in (fields[2], fields[4]):
+        # In Debian's cron, a field that starts with * makes the two days combine with AND.
+        fields[2], fields[4] = fields[2].replace("*", "1-31"), fields[4].replace("*", "0-6")
+    candidate.fields["schedule"] = " ".join(fields)
+
+
+def note_seconds(candidate: Candidate, seconds: str) -> None:
+    if not seconds.isdigit():
+        candidate.need("schedule", f'it ran at the seconds "{seconds}"; here it runs once a minute')
+    elif int(seconds):
+        candidate.notes.append(f"it starts on the minute, {int(seconds)} s earlier than before")
+
+
+def set_interval(candidate: Candidate, minutes: float, anchor: datetime | None) -> None:
+    schedule: dict[str, Any] = {
+        "kind": "interval",
+        "minutes": int(minutes) if minutes % 1 == 0 else minutes,
+    }
+    if anchor:
+        schedule["anchor"] = _on_the_minute(candidate, anchor)
+    else:
+        candidate.notes.append("the source does not say when its interval began, so it may shift")
+    candidate.fields["schedule"] = schedule
+
+
+def set_once(candidate: Candidate, moment: datetime) -> None:
+    candidate.fields["schedule"] = _on_the_minute(candidate, moment)
+    if moment.timestamp() < time.time():
+        candidate.skipped = f"its one time, {moment.isoformat(timespec='minutes')}, has passed"
+
+
+def _on_the_minute(candidate: Candidate, moment: datetime) -> str:
+    note_seconds(candidate, str(moment.second))
+    return moment.replace(second=0, microsecond=0).isoformat()
+
+
+def instant(value: Any, zone: tzinfo = UTC) -> datetime:
+    """An ISO time, or milliseconds since the epoch."""
+    if re.fullmatch(r"\d+(\.\d+)?", text := str(value).strip()):
+        return datetime.fromtimestamp(float(text) / 1000, UTC)
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def model_name(candidate: Candidate, provider: str, name: str) -> str | None:
+    provider = provider.strip().lower()
+    if not (name and (provider in PROVIDERS or (provider and "base_url" in candidate.fields))):
+        return None
+    provider = re.sub(r"[^a-z0-9_-]", "-", provider)
+    if provider in PROVIDERS and provider != "ollama":
+        candidate.variables.add(f"{provider.upper()}_API_KEY")
+    return f"{provider}:{name.strip()}"
+
+
+def set_model(candidate: Candidate, provider: str, name: str) -> None:
+    if model := model_name(candidate, provider, name):
+        candidate.fields["model"] = model
+    elif name:
+        candidate.unmapped["model"] = name = f"{provider}/{name}" if provider else name
+        candidate.need("model", f'the model "{name}" is at no provider that is known here')
+    else:
+        candidate.need("model", "it uses a default model that the source does not name")
+
+
+def add_route(candidate: Candidate, platform: str, address: str, field: str = "deliver") -> None:
+    """An empty address is the platform's home channel."""
+    platform, address = platform.strip().lower(), address.strip()
+    if platform not in CHATS:
+        trouble = f'there is no delivery for "{platform}" (apprise: may reach it)'
+    elif re.search(r"\$\{|\{\{|<.+>", address):
+        trouble = f'"{address}" is a placeholder'
+    elif address and not re.fullmatch(_IDS[platform], address):
+        trouble = f'{platform} needs an id in place of "{address}"'
+    else:
+        candidate.fields.setdefault(field, []).append(f"{platform}:{address}".rstrip(":"))
+        candidate.variables.add(f"{platform.upper()}_BOT_TOKEN")
+        candidate.variables.update([] if address else [f"{platform.upper()}_HOME_CHANNEL"])
+        return
+    candidate.unmapped.setdefault(field, []).append(f"{platform}:{address}".rstrip(":"))
+    candidate.need(field, trouble)
+
+
+def set_tools(candidate: Candidate, named: list[str] | None, ours: dict[str, str]) -> None:
+    if named is None or {"*", "all"} & set(named):
+        candidate.fields["enabled_toolsets"] = list(EVERY_TOOL)
+        candidate.notes.append("it had every tool, so it gets terminal, file and web")
+        return
+    candidate.fields["enabled_toolsets"] = list(dict.fromkeys(ours[n] for n in named if n in ours))
+    if missing := [name for name in named if name not in ours and name != "no_mcp"]:
+        candidate.unmapped["tools"] = missing
+        candidate.notes.append(f"there are no tools here for {', '.join(missing)}")

@@ -1,0 +1,1 @@
+"""Importing jobs and auditing them. The formats themselves are known only to plugins."""
