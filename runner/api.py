@@ -1,5 +1,8 @@
 """All that a plugin may import. docs/plugins.md describes it."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from runner import __version__ as VERSION
 from runner.errors import DeliveryError, JobError, RunnerError, did_you_mean
 from runner.extras import import_extra
@@ -10,13 +13,33 @@ from runner.migration.source import Candidate, Source
 from runner.migration.subject import Remark, Subject
 from runner.plugins.catalog import Catalog
 from runner.plugins.context import Context, Input
-from runner.plugins.decorators import agent, collector, delivery, executor, importer, tool, wrapper
+from runner.plugins.decorators import (
+    agent,
+    cli_command,
+    collector,
+    delivery,
+    executor,
+    importer,
+    tool,
+    wrapper,
+)
 from runner.plugins.extensions import Command, Finding, Recipe, RunEvent
 from runner.plugins.hookspecs import hookimpl
 from runner.plugins.transport import Attachment, Message, Target, Transport
 from runner.registry.fields import JobField, Setting, exact_text, trimmed, words
 from runner.registry.model import Job, Problem, Settings
 from runner.times import format_duration, parse_duration, zone_named
+
+if TYPE_CHECKING:
+    from runner.views.operator import Operator
+
+
+def __getattr__(name: str) -> object:
+    """Ticks import this module, and have no use for the views."""
+    if name == "Operator":
+        return import_module("runner.views.operator").Operator
+    raise AttributeError(f"module 'runner.api' has no attribute {name!r}")
+
 
 __all__ = [
     "VERSION",
@@ -32,6 +55,7 @@ __all__ = [
     "JobError",
     "JobField",
     "Message",
+    "Operator",
     "Problem",
     "Recipe",
     "Remark",
@@ -48,6 +72,7 @@ __all__ = [
     "Usage",
     "agent",
     "check_url",
+    "cli_command",
     "collector",
     "delivery",
     "did_you_mean",

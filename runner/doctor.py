@@ -15,12 +15,10 @@ from runner.registry.advice import advise, advise_on_settings, in_few_lines
 from runner.registry.model import LOCAL
 from runner.registry.targets import open_transport
 from runner.registry.validate import Registry
-from runner.retention import last_tick
 from runner.runtime import Runtime
 from runner.secrets import Secrets, hide_credentials
-from runner.times import MINUTE, format_duration
-
-TICK_IS_LATE = 3 * MINUTE
+from runner.tick_log import LATE_AFTER, last_tick
+from runner.times import format_duration
 
 _TAKE_THE_LOCK = """
 import sys; from runner.home import Home; from runner.locks import try_lock
@@ -50,7 +48,7 @@ def _ticks(runtime: Runtime) -> Finding:
         return Finding("ticks", "error", "no tick has ever arrived; run `runner install`")
     age = runtime.clock.now() - latest
     said = f"the last tick was {format_duration(max(0, age))} ago"
-    if age > TICK_IS_LATE:
+    if age > LATE_AFTER:
         return Finding("ticks", "error", f"{said}; is cron running? See `runner install --print`")
     return Finding("ticks", "ok", said)
 

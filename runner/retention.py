@@ -1,14 +1,13 @@
 """Keeping `var/` bounded. Nothing outside it is ever pruned."""
 
 import os
-from contextlib import suppress
 
 from runner.files import write_atomically
-from runner.home import Home
 from runner.idle import TICK_RECORD_BYTES
 from runner.ledger.database import Ledger
 from runner.running.scratch import Scratch
 from runner.runtime import Runtime
+from runner.tick_log import last_tick
 from runner.times import DAY, HOUR, MINUTE
 
 NEWEST_RUNS_KEPT = 10
@@ -21,7 +20,8 @@ _DELETE_OLDEST = f"""
             AND NOT EXISTS (SELECT 1 FROM messages WHERE run = old.id AND content IS NOT NULL)
             AND old.id NOT IN (
                 SELECT upstream FROM runs WHERE status = 'queued' AND upstream IS NOT NULL)
-            AND (jobs.removed_at < :expiry OR old.id IS NOT jobs.last_output AND old.id < (
+            AND (jobs.removed_at < :expiry OR old.id IS NOT jobs.last_output
+                AND old.id IS NOT jobs.last_result AND old.id < (
                 SELECT id FROM runs WHERE job = old.job
                 ORDER BY id DESC LIMIT 1 OFFSET {NEWEST_RUNS_KEPT - 1}))
         ORDER BY old.finished_at LIMIT :batch)"""
@@ -41,13 +41,6 @@ def is_due(runtime: Runtime, now: float) -> bool:
         return False
     ledger.put("prune_after", now + HOUR)
     return True
-
-
-def last_tick(home: Home) -> int | None:
-    with suppress(OSError, ValueError), open(home.ticks, "rb") as file:
-        file.seek(-TICK_RECORD_BYTES, os.SEEK_END)
-        return int(file.read())
-    return None
 
 
 def prune(runtime: Runtime) -> None:

@@ -73,7 +73,10 @@ def adopt(runtime: Runtime, registry: "Registry", edited_at: float) -> None:
         spec = msgspec.json.encode(job) if job else row.spec
         if (state, spec) == (row.state, row.spec):
             continue
-        if row.state in ("paused", "removed") or (job and row.spec and _has_moved(row.job(), job)):
+        has_moved = job and row.spec and _has_moved(row.job(), job)
+        if has_moved or state != row.state:
+            ledger.jobs.note_change(row.id, edited_at if between_ticks else now, state)
+        if has_moved or row.state in ("paused", "removed"):
             starts_at_edit = between_ticks or (job and isinstance(job.schedule, Once))
             row.next_slot, row.starts_at = None, edited_at if starts_at_edit else None
         if job:

@@ -3,12 +3,16 @@
 import os
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
 from runner import __version__
-from runner.cli.options import home_option
+from runner.cli.options import current_home, home_option
 from runner.errors import EXPECTED, complain, did_you_mean, explain
+
+if TYPE_CHECKING:
+    from runner.plugins.extensions import CliCommand
 
 # Section of the help -> command -> the module of runner.cli that defines it.
 SECTIONS = {
@@ -34,6 +38,8 @@ SECTIONS = {
     },
     "Run": {"tick": "tick", "run": "run", "cancel": "run", "send": "outbox"},
     "Look": {
+        "status": "status",
+        "why": "status",
         "list": "jobs",
         "show": "jobs",
         "plan": "plan",
@@ -46,13 +52,41 @@ SECTIONS = {
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
 
+def _from_plugins(ctx: click.Context) -> "dict[str, CliCommand]":
+    if "plugins" not in ctx.meta:
+        from runner.plugins.loading import load_plugins
+
+        # Pressing Tab must not run a home's code.
+        home = None if ctx.resilient_parsing else current_home(ctx)
+        ctx.meta["plugins"] = load_plugins(home)
+    return dict(ctx.meta["plugins"].commands)
+
+
+def _with_operator(command: click.Command, name: str) -> click.Command:
+    """A plugin's command takes `--home` like any other, and finds an Operator as `ctx.obj`."""
+    for subcommand in getattr(command, "commands", {}).values():
+        _with_operator(subcommand, subcommand.name)
+    callback = command.callback
+
+    def call(**parameters: object) -> object:
+        from runner.views.operator import Operator
+
+        click.get_current_context().obj = Operator(current_home())
+        return callback and callback(**parameters)
+
+    command.name = name
+    command.callback = callback if isinstance(command, click.Group) else call
+    return home_option(command)
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [*_MODULES, *(name for name in _from_plugins(ctx) if name not in _MODULES)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
-            return None
+            offered = _from_plugins(ctx).get(cmd_name)
+            return _with_operator(offered(), cmd_name) if offered else None
         defined = vars(import_module(f"runner.cli.{_MODULES[cmd_name]}")).values()
         return next(
             each for each in defined if isinstance(each, click.Command) and each.name == cmd_name
@@ -66,8 +100,12 @@ class Commands(click.Group):
             ctx.fail(f'there is no command "{args[0]}"{hint}')
         return super().resolve_command(ctx, args)
 
+    def sections(self, ctx: click.Context) -> dict[str, list[str]]:
+        others = {"From plugins": self.list_commands(ctx)[len(_MODULES) :]}
+        return {title: list(names) for title, names in SECTIONS.items()} | others
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
+        for title, names in self.sections(ctx).items():
             commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(title):
                 formatter.write_dl([(str(c.name), c.get_short_help_str(66)) for c in commands])

@@ -19,7 +19,7 @@ from runner.registry.edit import Draft, editing
 from runner.registry.validate import Registry, load_registry
 from runner.runtime import Runtime
 from runner.times import wall_time
-from runner.views import job_summary, next_slots, schedule_in_words
+from runner.views.jobs import job_summary, next_slots, schedule_in_words
 
 
 @job_flags

@@ -1,46 +1,64 @@
 """`list` and `show`."""
 
-import time
-from itertools import islice
 from typing import Any
 
 import click
 import orjson
 
 from runner.cli.options import command, current_home, job_argument, json_option
-from runner.cli.output import print_facts, print_json, print_table, say, short_time
+from runner.cli.output import (
+    near_time,
+    print_facts,
+    print_json,
+    print_lines,
+    say,
+)
 from runner.cli.runs import print_runs
-from runner.ledger.database import Ledger
-from runner.ledger.history import history
-from runner.registry.validate import load_registry
-from runner.secrets import Secrets
-from runner.times import iso
-from runner.views import job_summary, next_slots
+from runner.ledger.history import STATUSES
+from runner.views.operator import Operator
 
 
 @command("list")
 @click.option("--tag", help="Only the jobs that have this tag.")
+@click.option(
+    "--status",
+    type=click.Choice(["active", "paused", "done", "invalid", *STATUSES[:-2]]),
+    multiple=True,
+    help="Only the jobs in this state, or whose last run has this status.",
+)
+@click.option("--since", metavar="TIME", help="Only the jobs with a slot since TIME, or 2h.")
+@click.option("--until", metavar="TIME", help="Only the jobs with a slot before TIME.")
 @json_option
-def list_command(tag: str | None, as_json: bool) -> None:
+def list_command(
+    tag: str | None, status: tuple[str, ...], since: str | None, until: str | None, as_json: bool
+) -> None:
     """List the jobs, with their next and last runs."""
-    home, now = current_home(), time.time()
-    entries = load_registry(home).require_usable().entries
-    with Ledger(home, read_only=True) as ledger:
-        jobs = [job_summary(entry, ledger, now) for entry in entries]
-    jobs = [job for job in jobs if tag is None or tag in job["tags"]]
+    operator = Operator(current_home())
+
+    def is_wanted(job: dict[str, Any]) -> bool:
+        states = {job["state"], (job["last_run"] or {}).get("status")}
+        if (tag and tag not in job["tags"]) or (status and not states & set(status)):
+            return False
+        if not (since or until):
+            return True
+        return bool(
+            job["name"] and operator.history(job["name"], limit=1, since=since, until=until)
+        )
+
+    everything = operator.jobs()
+    jobs = list(filter(is_wanted, everything))
     if as_json:
         print_json(jobs)
     elif jobs:
-        print_table(("JOB", "STATE", "NEXT", "LAST", "RESULT", "SCHEDULE"), map(_row, jobs))
+        print_lines(("JOB", "STATE", "NEXT", "LAST RUN", "SCHEDULE"), map(_row, jobs))
     else:
-        say(f'No job has the tag "{tag}".' if tag else "There are no jobs; see `runner add`.")
+        say("No job matches." if everything else "There are no jobs; see `runner add`.")
 
 
 def _row(job: dict[str, Any]) -> tuple[str | None, ...]:
-    last = job["last_run"] or {}
-    times = short_time(job["next_run"]), short_time(last.get("started_at"))
-    about = job["schedule_in_words"] or "\n".join(job["problems"])
-    return job["name"], job["state"], *times, last.get("status"), about
+    about = job["schedule_in_words"] or job["problems"][0]
+    last = (job["last_run"] or {}).get("status")
+    return job["name"], job["state"], near_time(job["next_run"]), last, about
 
 
 @command("show")
@@ -48,29 +66,14 @@ def _row(job: dict[str, Any]) -> tuple[str | None, ...]:
 @json_option
 def show_command(name: str, as_json: bool) -> None:
     """Show one job: its fields, next runs, checkpoint and recent history."""
-    home, now = current_home(), time.time()
-    registry = load_registry(home).require_usable()
-    entry, redact = (
-        registry.entry(name),
-        Secrets(home, registry.settings).redactor.text,
-    )
-    with Ledger(home, read_only=True) as ledger:
-        shown, row = job_summary(entry, ledger, now), ledger.jobs.named(name.strip())
-        checkpoint = ledger.jobs.carried(row.id).get("checkpoint") if row else None
-        shown["fields"] = entry.written
-        shown["checkpoint"] = redact(checkpoint.decode(errors="replace")) if checkpoint else None
-        shown["history"] = history(ledger, job_id=row.id, limit=5) if row else []
-        shown["next_runs"] = []
-        if job := entry.job:
-            slots = islice(next_slots(job, ledger, now), 3)
-            shown["next_runs"] = [iso(slot, job.zone) for slot in slots]
+    shown = Operator(current_home()).show(name)
     if as_json:
         print_json(shown)
         return
 
     print_facts(
         [
-            *((key, _as_typed(value)) for key, value in entry.written.items()),
+            *((key, _as_typed(value)) for key, value in shown["fields"].items()),
             ("state", shown["state"]),
             ("runs", shown["schedule_in_words"]),
             ("next", "\n".join(shown["next_runs"])),

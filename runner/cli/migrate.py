@@ -40,7 +40,7 @@ def import_command(
     source: str, format: str | None, write: bool, timezone: str | None, as_json: bool, **chosen: Any
 ) -> None:
     """Preview, or add, the jobs of another scheduler. SOURCE may be - for stdin."""
-    home, options, backup = current_home(), Options(**chosen), None
+    home, options, backup = current_home(), Options(timezone=timezone, **chosen), None
     document = _document(home)
     _check_options(home, document, timezone, options)
     registry, origin = validate(document, home).require_usable(), _source(home, source, timezone)
@@ -51,6 +51,8 @@ def import_command(
             plan = Plan(home, draft.document, format, candidates, options)
             backup = back_up(home) if plan.incoming else None
             _copy_files(home, plan)
+            for job in plan.replaced:
+                draft.remove(job["name"])
             for job in plan.jobs():
                 draft.add(job)
     else:

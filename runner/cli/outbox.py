@@ -13,7 +13,7 @@ from runner.errors import RunnerError
 from runner.ledger.database import Ledger
 from runner.outbox.by_hand import drop, retry, send, targets_named
 from runner.runtime import Runtime
-from runner.views import undelivered
+from runner.views.jobs import undelivered
 
 MAX_TEXT_BYTES = 1 << 20
 

@@ -1,7 +1,9 @@
 """Printing. Users' text is shown as text: never as markup, nor as terminal control codes."""
 
 import re
+import shutil
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -48,6 +50,35 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     with console.capture() as capture:
         console.print(table)
     click.echo(re.sub(r"(?m) +$", "", capture.get()), nl=False)
+
+
+def terminal_width() -> int:
+    return max(40, shutil.get_terminal_size().columns)
+
+
+def near_time(moment: str | None) -> str:
+    """Without its year, if that is this one."""
+    return short_time(moment).removeprefix(time.strftime("%Y-"))
+
+
+def print_lines(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table of one line a row. Where the terminal is too narrow, long cells are cut short."""
+    from rich.cells import cell_len, set_cell_size
+
+    table = [
+        [printable(" ".join(str(cell or "").split())) for cell in row] for row in (headings, *rows)
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    while sum(widths) + 2 * (len(widths) - 1) > terminal_width():
+        widths[widths.index(max(widths))] -= 1
+    for row in table:
+        cells = (
+            click.style(set_cell_size(cell, width), fg=_COLOURS.get(cell))
+            if cell_len(cell) <= width
+            else set_cell_size(cell, width - 1) + "…"
+            for cell, width in zip(row, widths, strict=True)
+        )
+        click.echo(re.sub(r" +(\x1b\[0m)?$", r"\1", "  ".join(cells)))
 
 
 def print_facts(facts: Iterable[tuple[str, object]]) -> None:

@@ -4,18 +4,21 @@ import heapq
 import math
 import time
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice, takewhile
 
 import click
 
 from runner.cli.options import command, current_home, instant_of, job_argument, json_option
 from runner.cli.output import print_json, say
+from runner.cli.week import CELL_HOURS, CELLS, print_week
 from runner.errors import RunnerError
 from runner.ledger.database import Ledger
 from runner.registry.model import Job
 from runner.registry.validate import load_registry
 from runner.times import DAY, iso
-from runner.views import slots_ahead
+from runner.views.jobs import slots_ahead
+from runner.views.operator import Operator
 
 MAX_SLOTS = 1_000_000
 
@@ -24,14 +27,24 @@ MAX_SLOTS = 1_000_000
 @job_argument(required=False)
 @click.option("--from", "since", metavar="TIME", help="The start, included. Default: now.")
 @click.option("--until", metavar="TIME", help="The end, excluded. Default: a day after the start.")
+@click.option("--week", is_flag=True, help="Seven days as a timeline, with pile-ups and cost.")
 @json_option
-def plan_command(name: str | None, since: str | None, until: str | None, as_json: bool) -> None:
+def plan_command(
+    name: str | None, since: str | None, until: str | None, week: bool, as_json: bool
+) -> None:
     """List the slots that will run, from the code that the tick uses."""
     home = current_home()
     registry = load_registry(home).require_usable()
     jobs = [registry.job(name)] if name else registry.jobs
     zone = jobs[0].zone if name else registry.settings.zone
     start = math.ceil(instant_of("--from", since, zone) if since else time.time())
+    if week and until:
+        raise click.UsageError("--week has its own end")
+    if week:
+        midnight = datetime.fromtimestamp(start, zone).replace(hour=0, minute=0, second=0)
+        outlook = Operator(home).outlook(CELL_HOURS, CELLS, midnight.timestamp(), name)
+        (print_json if as_json else print_week)(outlook)
+        return
     end = instant_of("--until", until, zone) if until else start + DAY
     if end < start:
         raise click.BadParameter("is before the start", param_hint="--until")

@@ -18,7 +18,7 @@ from runner.preview import preview
 from runner.registry.validate import load_registry
 from runner.running.manual import cancel, run_now
 from runner.runtime import Runtime
-from runner.views import job_row
+from runner.views.jobs import job_row
 
 _MAX_WAITING_CHUNKS = 512
 

@@ -8,14 +8,23 @@ from typing import Any
 import click
 
 from runner.cli.options import command, current_home, job_argument, json_option
-from runner.cli.output import count, dollars, print_json, print_table, say, short_time
+from runner.cli.output import (
+    count,
+    dollars,
+    near_time,
+    print_json,
+    print_lines,
+    say,
+    short_time,
+)
 from runner.errors import RunnerError
 from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.history import STATUSES, entry_of, history
 from runner.running.scratch import STREAMS, Scratch
 from runner.times import format_duration
-from runner.views import job_row
+from runner.views.jobs import job_row
+from runner.views.operator import Operator
 
 Entry = dict[str, Any]
 SHOWN_BY_DEFAULT = 30
@@ -30,30 +39,29 @@ SHOWN_BY_DEFAULT = 30
     help=f"The newest N entries; 0 for all. Default: {SHOWN_BY_DEFAULT}, and all with --json.",
 )
 @click.option("--status", type=click.Choice(STATUSES), multiple=True, help="Only these outcomes.")
+@click.option("--tag", help="Only the jobs that have this tag.")
+@click.option(
+    "--since", metavar="TIME", help="Only slots from TIME: ISO, or 08:30, or an age such as 2h."
+)
+@click.option("--until", metavar="TIME", help="Only slots before TIME.")
 @json_option
 def history_command(
-    name: str | None, limit: int | None, status: tuple[str, ...], as_json: bool
+    name: str | None, limit: int | None, status: tuple[str, ...], as_json: bool, **filters: Any
 ) -> None:
     """Show what became of each slot, newest first."""
-    home = current_home()
-    home.require_registry()
     if limit is None and not as_json:
         limit = SHOWN_BY_DEFAULT
-    with Ledger(home, read_only=True) as ledger:
-        row = job_row(home, ledger, name) if name else None
-        unseen = name and not row
-        job_id = row.id if row else None
-        entries = [] if unseen else history(ledger, job_id=job_id, statuses=status, limit=limit)
+    entries = Operator(current_home()).history(name, statuses=status, limit=limit, **filters)
     if as_json:
         print_json(entries)
     elif entries:
         print_runs(entries)
     else:
-        say("No runs yet." if not status else "No such runs.")
+        say("No run matches." if status or any(filters.values()) else "No runs yet.")
 
 
 def print_runs(entries: list[Entry]) -> None:
-    print_table(("RUN", "JOB", "SLOT", "STATUS", "TOOK", "DETAIL"), map(_row, entries))
+    print_lines(("RUN", "JOB", "SLOT", "STATUS", "TOOK", "DETAIL"), map(_row, entries))
 
 
 def _row(entry: Entry) -> tuple[object, ...]:
@@ -66,7 +74,7 @@ def _row(entry: Entry) -> tuple[object, ...]:
         usage_in_words(entry),
         deliveries_in_words(entry),
     ]
-    slot, detail = short_time(entry["slot"]), "; ".join(filter(None, details))
+    slot, detail = near_time(entry["slot"]), "; ".join(filter(None, details))
     return entry["id"], entry["job"], slot, entry["status"], _took(entry), detail
 
 

@@ -18,6 +18,9 @@ def history(
     ledger: Ledger,
     *,
     job_id: int | None = None,
+    job_ids: Sequence[int] | None = None,
+    since: float | None = None,
+    until: float | None = None,
     ids: range | None = None,
     started: bool = False,
     statuses: Sequence[str] = (),
@@ -27,6 +30,12 @@ def history(
     conditions = ["true"]
     if job_id is not None:
         conditions.append(f"job = {job_id:d}")
+    if job_ids is not None:
+        conditions.append(f"job IN ({', '.join(map(str, job_ids))})")
+    if since is not None:
+        conditions.append(f"last_slot >= {since:f}")
+    if until is not None:
+        conditions.append(f"slot < {until:f}")
     if ids is not None:
         conditions.append(f"runs.id >= {ids.start:d} AND runs.id < {ids.stop:d}")
     if started:

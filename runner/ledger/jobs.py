@@ -22,6 +22,7 @@ class JobRow(msgspec.Struct):
     boot: str | None = None
     runs_started: int = 0
     last_output: int | None = None
+    last_result: int | None = None
     removed_at: float | None = None
     is_agent: bool = False
     starts_at: float | None = None
@@ -91,11 +92,17 @@ class Jobs:
         """A new job under a removed one's name shares its history and nothing else."""
         if row := self.named(name):
             self._db.execute("DELETE FROM carried WHERE job = ?", (row.id,))
-            query = "UPDATE jobs SET runs_started = 0, last_output = NULL WHERE id = ?"
-            self._db.execute(query, (row.id,))
+            query = "UPDATE jobs SET runs_started = 0, last_output = NULL, last_result = NULL"
+            self._db.execute(f"{query} WHERE id = ?", (row.id,))
 
     def note_output(self, job_id: int, run_id: int) -> None:
         self._db.execute("UPDATE jobs SET last_output = ? WHERE id = ?", (run_id, job_id))
+
+    def note_result(self, job_id: int, run_id: int) -> None:
+        self._db.execute("UPDATE jobs SET last_result = ? WHERE id = ?", (run_id, job_id))
+
+    def note_change(self, job_id: int, at: float, state: str) -> None:
+        self._db.execute("INSERT INTO changes VALUES (?, ?, ?)", (job_id, at, state))
 
     def carried(self, job_id: int) -> dict[str, bytes]:
         query = "SELECT name, value FROM carried WHERE job = ?"

@@ -19,12 +19,21 @@ MIGRATIONS = [
         boot TEXT,                  -- of an @reboot job: the last boot that it was served for
         runs_started INTEGER NOT NULL DEFAULT 0,
         last_output INTEGER,        -- the newest run with real output
+        last_result INTEGER,        -- the newest run that showed whether the job works
         removed_at REAL,
         is_agent INTEGER NOT NULL DEFAULT 0,
         starts_at REAL              -- of a job that no tick has seen: when it was edited
     );
     CREATE INDEX jobs_due ON jobs (due_at) WHERE state = 'active';
     CREATE INDEX jobs_reboot ON jobs (boot) WHERE boot IS NOT NULL;
+
+    -- When a job was added, paused, resumed or rescheduled, to explain slots without an entry.
+    CREATE TABLE changes (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        at REAL NOT NULL,
+        state TEXT NOT NULL
+    );
+    CREATE INDEX changes_of_job ON changes (job);
 
     -- What a job carries from one run to the next, such as its checkpoint.
     CREATE TABLE carried (

@@ -29,6 +29,12 @@ def own_subjects(home: Home, document: dict[str, Any]) -> list[Subject]:
         fields = (document.get("defaults") or {}) | {k: v for k, v in job.items() if v is not None}
         named = {field: fields[field] for field in _FOLDERS if isinstance(fields.get(field), str)}
         files = {field: _find(home, _FOLDERS[field], name.strip()) for field, name in named.items()}
+        skills = fields.get("skills") or []
+        for skill in skills if isinstance(skills, list) else str(skills).split(","):
+            files[f"skill {str(skill).strip()}"] = (
+                home.root / "skills" / str(skill).strip() / "SKILL.md"
+            )
+        files |= _helpers(files.get("script"))
         name = str(job.get("name")).strip()
         subjects.append(Subject(name, fields, files, costs.get(name) or None))
     return subjects
@@ -39,8 +45,21 @@ def foreign_subjects(candidates: list[Candidate]) -> list[Subject]:
     for each in candidates:
         script = each.files.get(f"scripts/{each.fields.get('script')}")
         fields = each.fields | ({"enabled": False} if each.skipped else {})
-        subjects.append(Subject(each.name, fields, {"script": script} if script else {}))
+        files = {place: file for place, file in each.files.items() if place.endswith("SKILL.md")}
+        files |= {"script": script, **_helpers(script)} if script else {}
+        subjects.append(Subject(each.name, fields, files))
     return subjects
+
+
+def _helpers(script: Path | None) -> dict[str, Path]:
+    """The files beside a script that it names or imports."""
+    if not (script and script.is_file()):
+        return {}
+    text = script.read_text(errors="replace")
+    names = re.findall(r"[\w-]{1,80}\.(?:sh|bash|py|js)\b", text)
+    names += [f"{name}.py" for name in re.findall(r"(?m)^(?:from|import) (\w{1,80})", text)]
+    beside = (script.parent / name for name in names if name != script.name)
+    return {file.name: file for file in beside if file.is_file()}
 
 
 def _find(home: Home, folder: str, name: str) -> Path:
@@ -91,6 +110,6 @@ def _remarks(subject: Subject, legacy: list[str], plugins: Catalog) -> Iterator[
         )
     for field, file in subject.files.items():
         if not file.is_file():
-            yield Remark("missing", f"its {field} {subject.fields[field]} does not exist")
+            yield Remark("missing", f"its {field} does not exist: {file}")
     for remarks in plugins.manager.hook.runner_audit(job=subject):
         yield from remarks

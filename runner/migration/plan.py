@@ -20,11 +20,22 @@ from runner.registry.validate import validate
 from runner.secrets import MASK, looks_secret
 
 _MAX_NAME = 120  # With room for a number.
+# The registry's defaults for these would change when an imported job runs.
+_DECIDE_WHEN = {
+    "schedule",
+    "jitter",
+    "quiet_hours",
+    "max_runs",
+    "after",
+    "require",
+    "only_if_changed",
+}
 
 
 class Options(msgspec.Struct):
     model: str | None = None
     deliver: str | None = None
+    timezone: str | None = None
     paused: bool = False
 
 
@@ -42,6 +53,13 @@ class Plan:
         self._document = document
         self._format = format
         self._options = options
+        self._planned: dict[str, bytes] = {}
+        self.replaced = (
+            self._unsettled() if any((options.model, options.deliver, options.timezone)) else []
+        )
+        self._document = document | {
+            "jobs": [job for job in document["jobs"] if job not in self.replaced]
+        }
         self._name()
         for candidate in self.incoming:
             self._settle(candidate)
@@ -57,11 +75,22 @@ class Plan:
 
     def jobs(self) -> Iterator[dict[str, Any]]:
         for each in self.incoming:
-            record: dict[str, Any] = {"from": self._format, "id": each.source}
-            record |= {"needs": list(each.needs.values())} if each.needs else {}
-            meta = {"imported": record} | ({"unmapped": each.unmapped} if each.unmapped else {})
             paused = {"enabled": False} if each.needs or self._options.paused else {}
-            yield {"name": each.name, **each.fields, **paused, "meta": meta}
+            job = {"name": each.name, **each.fields, **paused}
+            record: dict[str, Any] = {"from": self._format, "id": each.source}
+            record |= (
+                {"needs": list(each.needs.values()), "check": _check(job)} if each.needs else {}
+            )
+            meta = {"imported": record} | ({"unmapped": each.unmapped} if each.unmapped else {})
+            yield job | {"meta": meta}
+
+    def _unsettled(self) -> list[dict[str, Any]]:
+        """Jobs of this source that came in needing attention, and that nobody has touched since."""
+        ours = {(self._format, each.source) for each in self.incoming}
+        jobs = [
+            job for job in self._document["jobs"] if isinstance(job, dict) and _origin(job) in ours
+        ]
+        return [job for job in jobs if job["meta"]["imported"].get("check") == _check(job)]
 
     def _name(self) -> None:
         jobs = [job for job in self._document["jobs"] if isinstance(job, dict)]
@@ -103,6 +132,7 @@ class Plan:
         elif "deliver" in each.needs:
             each.needs["deliver"] += "; choose a target with --deliver TARGET"
         each.fields["deliver"] = list(dict.fromkeys(targets)) or [LOCAL]
+        each.fields |= dict.fromkeys(_DECIDE_WHEN & defaults.keys() - each.fields.keys(), False)
         if set(defaults) & {"prompt", "prompt_file"} and "prompt" not in each.fields:
             each.fields["no_agent"] = True
 
@@ -112,7 +142,7 @@ class Plan:
         if public := {name: value for name, value in env.items() if name not in private}:
             each.fields["env"] = public
         if private:
-            each.fields["secrets"] = private
+            each.fields["secrets"] = [*each.fields.get("secrets", ()), *private]
             each.variables.update(private)
         for field in {"deliver", "alert"} & each.fields.keys():
             each.fields[field] = each.fields[field] and [
@@ -133,7 +163,10 @@ class Plan:
             data, copy = file.read_bytes(), self._home.root / place
             if has_secret(data.decode(errors="replace")):
                 trouble = f"{file} holds a secret and was not copied; copy it to {place} without"
-            elif copy.exists() and copy.read_bytes() != data:
+            elif (
+                self._planned.setdefault(place, copy.read_bytes() if copy.exists() else data)
+                != data
+            ):
                 trouble = f"{place} already exists and differs from {file}"
             else:
                 continue
@@ -167,6 +200,10 @@ class Plan:
                 causes = [*each.needs.values(), *(error.message for error in errors)]
                 each.rejected, each.needs = "; ".join(causes), {}
         return not all(entry.job for entry in entries)
+
+
+def _check(job: dict[str, Any]) -> int:
+    return crc32(json.dumps({**job, "meta": None}, sort_keys=True, default=str).encode())
 
 
 def _origin(job: dict[str, Any]) -> tuple[object, object]:

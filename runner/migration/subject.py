@@ -15,7 +15,7 @@ class Subject(msgspec.Struct):
 
     name: str
     fields: dict[str, Any]
-    files: dict[str, Path]  # The files that `script` and `prompt_file` name; they may be missing.
+    files: dict[str, Path]  # Its script, prompt file, skills and helpers. They may be missing.
     monthly_cost_usd: float | None = None
 
     @property
@@ -35,7 +35,8 @@ class Subject(msgspec.Struct):
         texts = {field: " ".join(_texts_in(self.fields[field])) for field in executed}
         for field, file in self.files.items():
             with suppress(OSError):
-                texts[field] += "\n" + file.read_text(encoding="utf-8-sig", errors="replace")
+                content = file.read_text(encoding="utf-8-sig", errors="replace")
+                texts[field] = f"{texts.get(field, '')}\n{content}"
         return dict(sorted(texts.items()))
 
 

@@ -11,6 +11,8 @@ def draw_consequences(runtime: Runtime, run: Run, job: Job, outcome: Outcome) ->
     ledger = runtime.ledger
     events.run_ended(runtime, run, job, outcome)
     collected.note_failure(runtime, run, job, outcome)
+    if outcome.status in ("ok", *events.TROUBLES) or outcome.code == "unchanged":
+        ledger.jobs.note_result(run.job_id, run.id)
     if outcome.output:
         ledger.jobs.note_output(run.job_id, run.id)
         name = ledger.jobs.get(run.job_id).name  # It may have been renamed meanwhile.

@@ -10,6 +10,7 @@ from runner.errors import did_you_mean, explain
 from runner.plugins import hookspecs
 from runner.plugins.extensions import (
     Agent,
+    CliCommand,
     Collector,
     Delivery,
     Executor,
@@ -30,6 +31,7 @@ Extension = (
     | Wrapper
     | Importer
     | Recipe
+    | CliCommand
     | JobField
     | Setting
 )
@@ -56,6 +58,7 @@ class Catalog:
         self.agents: dict[str, Agent] = {}
         self.tools: dict[str, Tool] = {}
         self.importers: dict[str, Importer] = {}
+        self.commands: dict[str, CliCommand] = {}
         self.recipes: dict[str, Recipe] = {}
         self._wrappers: dict[str, Wrapper] = {}
         self.job_fields: dict[str, JobField] = {}
@@ -70,6 +73,7 @@ class Catalog:
             Tool: ("tool", self.tools),
             Wrapper: ("wrapper", self._wrappers),
             Importer: ("importer", self.importers),
+            CliCommand: ("command", self.commands),
             Recipe: ("recipe", self.recipes),
             JobField: ("job field", self.job_fields),
             Setting: ("setting", self.settings),

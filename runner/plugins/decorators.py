@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from runner.plugins.extensions import (
     Agent,
+    CliCommand,
     Collector,
     Command,
     Delivery,
@@ -67,6 +68,11 @@ def tool(toolset: str) -> Callable[[Callable[..., object]], Tool]:
         return made
 
     return register
+
+
+def cli_command(name: str) -> Callable[[Callable[[], Any]], CliCommand]:
+    """Registers `function()`, which returns a click command. Import click only inside it."""
+    return lambda function: CliCommand(name, function)
 
 
 def wrapper(field: str) -> Callable[[Callable[["Context", list[str]], list[str]]], Wrapper]:

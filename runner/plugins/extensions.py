@@ -143,6 +143,10 @@ class Tool(Function):
     toolset: str
 
 
+class CliCommand(Function):
+    pass
+
+
 class Wrapper(Function):
     pass
 

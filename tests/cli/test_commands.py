@@ -50,7 +50,15 @@ def test_the_checkouts_example_jobs_run(home):
 
 def test_looking_creates_nothing(home):
     home.add_job("a", schedule="@daily", command="true")
-    for words in (["list"], ["show", "a"], ["history"], ["history", "a"], ["plan"], ["validate"]):
+    for words in (
+        ["list"],
+        ["show", "a"],
+        ["history"],
+        ["history", "a"],
+        ["plan"],
+        ["validate"],
+        ["why", "a"],
+    ):
         home.cli(*words)
         home.json(*words)
     assert [path.name for path in home.path.iterdir()] == ["registry.json"]

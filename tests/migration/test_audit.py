@@ -73,6 +73,8 @@ def test_a_literal_secret_fails_the_audit_and_is_not_repeated(home):
         "https://u:${PASS}@h",
         "task-management-for-beginners",
         "max_tokens: 100000",
+        "/srv/sk-backup-2024-daily-archive-01",
+        'PGPASSWORD="$PASS" mysql -p$PASS',
     ],
 )
 def test_what_only_names_a_secret_is_none(text):
@@ -105,3 +107,20 @@ def test_a_rewrite_is_a_diff_until_it_is_written(home):
     assert (script.read_bytes(), script.stat().st_mode & 0o777) == (b"cat /srv/x # \xe9\r\n", 0o750)
     assert home.json("show", "a")["fields"]["meta"] == "~/.openclaw"
     assert {file.name for file in home.path.glob("var/backups/*/*")} == {"a.sh", "registry.json"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["mysqldump -uroot -phush", "curl -u me:hush x", "b --password hush", "PGPASSWORD='hush !' x"],
+)
+def test_a_password_on_a_command_line_is_not_imported(home, line):
+    home.cli("import", "-", "--write", stdin=f"0 3 * * * {line}")
+    assert "hush" not in home.read("registry.json") and home.json("list")[0]["state"] == "paused"
+
+
+def test_skills_and_a_scripts_helpers_are_audited(home):
+    for name in ("skills/old/SKILL.md", "scripts/lib.sh"):
+        home.write(name, "cat ~/.hermes/x")
+    home.write("scripts/a.sh", ". ./lib.sh")
+    agent_jobs(home, {"skills": ["old"]}, {"name": "b", "script": "a.sh"})
+    assert home.json("audit", exits=1)["legacy"]["enabled"] == 2

@@ -121,6 +121,7 @@ def test_options_settle_in_bulk_what_a_bare_file_leaves_open(home):
     assert all(flag in notes(entry) for flag in ("--timezone", "--model", "--deliver"))
     assert "--model" in home.cli("import", str(file), "--model", "gpt", exits=2).stderr
 
+    bring_in(home, file)
     flags = ["--timezone", "Asia/Shanghai", "--model", "openai:m", "--deliver", "file:out"]
     report, jobs = bring_in(home, file, *flags)
     assert (report["a"]["result"], jobs["a"]["deliver"]) == ("imported", ["file:out"])
@@ -135,10 +136,22 @@ def test_a_job_without_a_model_cannot_be_resumed_until_it_has_one(home):
 def test_the_day_rule_stays_that_of_croniter_which_hermes_uses():
     rng, start = random.Random(1), datetime(2030, 1, 1, tzinfo=UTC)
     for _ in range(200):
-        day = rng.choice(["*", "*/2", "*/10", "1,15", "3-9"])
+        day = rng.choice(["*", "*/2", "*/10", "*/40", "1,15", "3-9"])
         fields = ["*/90", "4", day, "*", rng.choice(["*", "*/2", "*/3", "1", "1-5"])]
         set_cron(candidate := Candidate("a", "a"), list(fields), days_are_or=True)
         ours = parse_schedule(candidate.fields["schedule"], UTC).slots_from(
             int(start.timestamp()), UTC
         )
         assert list(islice(ours, 12)) == list(islice(croniter(" ".join(fields), start), 12))
+
+
+def test_a_profiles_script_keeps_its_own_text_variables_and_zone(home, hermes):
+    job = {"name": "own", "script": "sub/tide.sh", "no_agent": True, "schedule": DAILY}
+    files = {"cron/jobs.json": json.dumps([job]), "scripts/sub/tide.sh": "echo ${#CITY}"}
+    for name, text in (files | {".env": "CITY=Oslo\nHERMES_TIMEZONE=Europe/Oslo"}).items():
+        home.write(f"../old/profiles/work/{name}", text)
+    home.write_registry([], defaults={"quiet_hours": "07:00-09:00"})
+    home.write(".env", "CITY=Oslo")
+    bring_in(home, hermes, "--timezone", "Asia/Dubai")
+    assert [home.run(name)["output"] for name in ("tide", "own")] == ["bash helped", "4"]
+    assert slots(home, "own", 1) == ["2030-01-07T08:00:00+01:00"]

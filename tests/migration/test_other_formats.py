@@ -178,3 +178,5 @@ def test_a_column_of_users_is_recognised_or_asked_about(home):
     assert "ran as nobody" in notes(report["theirs"])
     report, _ = bring_in(home, "-", stdin="0 3 * * * deploy /opt/unclear.sh")
     assert "--from system-crontab" in notes(report["unclear"])
+    report, _ = bring_in(home, "-", stdin="0 3 * * * root /opt/mixed.sh\n0 4 * * * /opt/b.sh")
+    assert report["mixed"]["result"] == "needs_attention"

@@ -127,4 +127,5 @@ def test_a_name_is_only_text(home, name):
     assert home.tick(at("08:00"))[0]["status"] == "ok"
     [saved] = (home.path / "state").iterdir()
     assert saved.read_text().strip() == name
+    home.env["COLUMNS"] = "200"
     assert name in home.cli("list").stdout

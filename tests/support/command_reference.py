@@ -2,7 +2,8 @@
 
 import click
 
-from runner.cli import SECTIONS, cli
+from runner.cli import cli
+from runner.plugins.loading import load_plugins
 
 INTRODUCTION = """\
 # Commands
@@ -14,8 +15,9 @@ those that report take `--json`. Exit 0 is success, 1 a failure or a finding, 2 
 
 def reference():
     root = click.Context(cli, info_name="runner", terminal_width=100)
+    root.meta["plugins"] = load_plugins(None)
     parts = [INTRODUCTION]
-    for title, names in SECTIONS.items():
+    for title, names in cli.sections(root).items():
         parts.append(f"## {title}\n")
         parts += [_describe(cli.get_command(root, name), root) for name in names]
     return "\n".join(parts)
@@ -33,7 +35,10 @@ def _describe(command, root):
         records.insert(0, ("--schedule, …", "All the flags of `add`."))
     text = command.get_short_help_str(200)
     flags = "".join(f"- `{flag}`: {help}\n" for flag, help in records)
-    return f"### `{usage}`\n\n{text}\n" + (f"\n{flags}" if flags else "")
+    own = f"### `{usage}`\n\n{text}\n" + (f"\n{flags}" if flags else "")
+    return "\n".join(
+        [own, *(_describe(each, ctx) for each in getattr(command, "commands", {}).values())]
+    )
 
 
 if __name__ == "__main__":

@@ -44,28 +44,32 @@ def read(source: Source, has_users: bool | None = None) -> Iterator[Candidate]:
 def _has_users(rests: list[str]) -> tuple[bool, str | None]:
     """Nothing in a crontab says so but what its sixth column looks like."""
     columns = [rest.split() for rest in rests]
-    if not all(len(words) > 1 and re.fullmatch(r"[a-z_][\w-]*", words[0]) for words in columns):
-        return False, None
-    firsts = {words[0] for words in columns}
-    programs = {name for name in firsts if name in ("cd", "source", "export") or shutil.which(name)}
-    if users := {name for name in firsts - programs if _account(name) or name in _SERVICE_USERS}:
-        return bool(users), None
-    if not programs and all(
-        words[1].startswith("/") or shutil.which(words[1]) for words in columns
-    ):
+    sixths = {words[0] for words in columns}
+    names = {name for name in sixths if re.fullmatch(r"[a-z_][\w.-]*", name)}
+    names = {
+        name for name in names if name not in ("cd", "source", "export") and not shutil.which(name)
+    }
+    users = {name for name in names if _account(name) or name in _SERVICE_USERS}
+    if users and names == sixths:
+        return True, None
+    then_a_program = all(
+        words[1:] and (words[1][0] == "/" or shutil.which(words[1])) for words in columns
+    )
+    if users or (names and names == sixths and then_a_program):
         flags = "--from user-crontab or --from system-crontab"
-        return False, f'"{min(firsts, default="")}" may be a program or a user; give {flags}'
+        return False, f'"{min(users or names)}" may be a program or a user; give {flags}'
     return False, None
 
 
 def _convert(
     source: Source, times: list[str], rest: str, has_users: bool, variables: dict[str, str]
 ) -> Candidate:
-    source_id = f"{crc32(' '.join([*times, *rest.split()]).encode()):08x}"
+    identity = [*times, *rest.split(), *(variables.get(name, "") for name in ("HOME", "CRON_TZ"))]
+    source_id = f"{crc32(' '.join(identity).encode()):08x}"
     user, rest = [*rest.split(maxsplit=1), ""][:2] if has_users else (None, rest)
     line, *stdin = (part.replace(r"\%", "%") for part in re.split(r"(?<!\\)%", rest))
     candidate = Candidate(source_id, _name_for(line))
-    if re.search(r"\brunner\b.* tick\b", line):
+    if re.search(r"\brunner'? (--home .+ )?tick\b", line):
         candidate.skipped = "it is tickrunner's own tick"
     set_cron(candidate, times, days_are_or=False)
 

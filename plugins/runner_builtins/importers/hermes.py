@@ -4,6 +4,8 @@ import io
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -47,7 +49,9 @@ class _Reader:
         self._config: dict[str, Any] = parsed if isinstance(parsed, dict) else {}
         self._env = dotenv_values(stream=io.StringIO(env.text), interpolate=False) if env else {}
         named = self._env.get("HERMES_TIMEZONE") or os.environ.get("HERMES_TIMEZONE")
-        self._zone = store.timezone or named or self._config.get("timezone")
+        self._zone = named or self._config.get("timezone") or store.timezone
+        is_profile = self._home and self._home.parent.name == "profiles"
+        self._own_folder = self._home.name if self._home and is_profile else ""  # Under scripts/.
 
     def convert(self, candidate: Candidate, job: dict[str, Any]) -> None:
         if (state := job.pop("state", None)) == "paused":
@@ -95,7 +99,7 @@ class _Reader:
         zone = candidate.fields["timezone"] = self._zone or self._zone_by_offset(
             candidate, job, kind
         )
-        phase = mapping.instant(job["next_run_at"], _zone(zone)) if "next_run_at" in job else None
+        phase = _next_run(job, zone)
         if kind == "cron":
             fields = schedule["expr"].split()
             mapping.note_seconds(candidate, fields.pop() if len(fields) == 6 else "0")
@@ -119,7 +123,7 @@ class _Reader:
     def _zone_by_offset(self, candidate: Candidate, job: dict[str, Any], kind: str) -> str:
         """A job has no zone of its own. The offset of its next run says whether the host's fits."""
         host = self._store.host_zone
-        hint = mapping.instant(job["next_run_at"], _zone(host)) if "next_run_at" in job else None
+        hint = _next_run(job, host)
         if kind == "cron" and hint and hint.utcoffset() != hint.astimezone(_zone(host)).utcoffset():
             candidate.need("timezone", f"it ran at UTC{hint:%z}, unlike this host; give --timezone")
         elif kind == "cron":
@@ -146,14 +150,28 @@ class _Reader:
         is_ours = not (script.is_absolute() or str(script).startswith("~"))
         # Hermes goes by the extension, and ignores a shebang.
         usual = "bash" if script.suffix.lower() in (".sh", ".bash") else self._python()
-        fields |= {"script": str(script), "interpreter": [job.pop("interpreter", usual)]}
-        fields["workdir"] = str(Path("scripts", script).parent if is_ours else script.parent)
+        place = Path(self._own_folder, script) if is_ours else script
+        fields |= {"script": str(place), "interpreter": [job.pop("interpreter", usual)]}
+        fields["workdir"] = str(Path("scripts", place).parent if is_ours else script.parent)
         if is_ours and self._home and ".." not in script.parts and self._file(f"scripts/{script}"):
-            candidate.files |= _files_under(self._home / "scripts", "scripts")
-        elif is_ours:
-            candidate.notes.append(
-                f"its script is not with the source; copy it to scripts/{script}"
+            candidate.files |= _files_under(
+                self._home / "scripts", str(Path("scripts", self._own_folder))
             )
+            # Hermes gives a script its whole .env. Here it gets the names that it mentions.
+            text = (self._home / "scripts" / script).read_text(errors="replace")
+            if used := [name for name in self._env if re.search(rf"\b{re.escape(name)}\b", text)]:
+                fields["secrets"] = used
+                candidate.variables.update(used)
+        elif is_ours:
+            self._missing(candidate, "script", f"scripts/{place}")
+
+    def _missing(self, candidate: Candidate, kind: str, place: str) -> None:
+        """A bare jobs.json never has them, so only in a whole home is this a surprise."""
+        said = f"its {kind} is not with the source; copy it to {place}"
+        if self._home:
+            candidate.need("files", said)
+        else:
+            candidate.notes.append(said)
 
     def _python(self) -> str:
         own = self._file("hermes-agent/venv/bin/python")
@@ -181,9 +199,7 @@ class _Reader:
             if found and ".." not in skill:
                 candidate.files |= _files_under(found.parent, f"skills/{skill}")
             else:
-                candidate.notes.append(
-                    f"its skill is not with the source; copy it to skills/{skill}"
-                )
+                self._missing(candidate, "skill", f"skills/{skill}")
         if skills:
             candidate.fields["skills"] = skills
             candidate.fields.setdefault("prompt", "Carry out the skills above.")
@@ -216,6 +232,12 @@ class _Reader:
     def _home_channel(self, platform: str) -> str:
         key = f"{platform.upper()}_HOME_CHANNEL"
         return str(self._env.get(key) or self._config.get(key) or "")
+
+
+def _next_run(job: dict[str, Any], zone: str) -> datetime | None:
+    with suppress(KeyError, ValueError):
+        return mapping.instant(job["next_run_at"], _zone(zone))
+    return None
 
 
 def _zone(name: str) -> ZoneInfo:

@@ -39,15 +39,18 @@ def converted(
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         candidate.rejected = f"it has an unexpected shape ({type(error).__name__}: {error})"
     candidate.unmapped |= _without_blanks(job)
-    if re.search(r"\{\{.+?\}\}", prompt := str(candidate.fields.get("prompt", ""))):
-        candidate.need("prompt", "its prompt has a {{placeholder}} that nothing will fill in")
+    prompt = str(candidate.fields.get("prompt", ""))
+    if found := re.search(r"\{\{ *[\w ]+\}\}", f"{prompt} {candidate.fields.get('command')}"):
+        candidate.need("placeholder", f"nothing will fill in its {found[0]}")
+    elif found := re.search(r"\$\{\w+\}", prompt):
+        candidate.need("placeholder", f"nothing will fill in the {found[0]} in its prompt")
     if found := re.search(r"\{(date|yesterday|time|job)\}", prompt):
         candidate.notes.append(f"{found[0]} in its prompt will now be filled in")
     return candidate
 
 
 def _without_blanks(value: dict[str, Any]) -> dict[str, Any]:
-    kept = {key: _without_blanks(v) if isinstance(v, dict) else v for key, v in value.items()}
+    kept = {str(key): _without_blanks(v) if isinstance(v, dict) else v for key, v in value.items()}
     return {key: v for key, v in kept.items() if v not in (None, {}) and (v != "" or key.isupper())}
 
 
@@ -69,8 +72,9 @@ def set_cron(candidate: Candidate, fields: list[str], *, days_are_or: bool) -> N
     fields = ["*" if field == "?" else field for field in fields]
     for place, (field, (low, high)) in enumerate(zip(fields, _RANGES, strict=False)):
         if (step := re.fullmatch(r"\*/(\d+)", field)) and int(step[1]) > high - low + 1:
-            fields[place] = str(low)
-            candidate.notes.append(f"{field} has only ever matched {low}, and is written so")
+            # In a day field the * must stay, since it decides how the two days combine.
+            fields[place] = f"*/{high - low + 1}" if place in (2, 4) else str(low)
+            candidate.notes.append(f"{field} has only ever matched {low}, and is respelt")
     if days_are_or and len(fields) == 5 and "*" not in (fields[2], fields[4]):
         # In Debian's cron, a field that starts with * makes the two days combine with AND.
         fields[2], fields[4] = fields[2].replace("*", "1-31"), fields[4].replace("*", "0-6")

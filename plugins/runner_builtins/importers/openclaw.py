@@ -93,6 +93,8 @@ def _convert(source: Source, default_model: str, candidate: Candidate, job: dict
 def _schedule(source: Source, candidate: Candidate, job: dict[str, Any]) -> None:
     schedule = job.pop("schedule", {})
     schedule = {"expr": schedule} if isinstance(schedule, str) else schedule
+    known = ("kind", "expr", "cron", "tz", "at", "atMs", "everyMs", "anchorMs", "staggerMs")
+    job["schedule"] = {key: value for key, value in schedule.items() if key not in known}
     zone = candidate.fields["timezone"] = schedule.get("tz") or source.timezone or source.host_zone
     kind = str(schedule.get("kind", "")).strip().lower()
     if kind in ("on-exit", "stream"):
@@ -112,11 +114,11 @@ def _schedule(source: Source, candidate: Candidate, job: dict[str, Any]) -> None
             candidate.fields["jitter"] = stagger
         if "tz" not in schedule and not source.timezone:
             candidate.notes.append(f"no zone is named, so it takes this host's, {zone}")
-            if job.get("timezone", zone) != zone:
-                ignored = f'OpenClaw ignores its "timezone" of {job["timezone"]}'
+            if (other := job.get("timezone") or schedule.get("timezone") or zone) != zone:
+                ignored = f'OpenClaw ignores its "timezone" of {other}'
                 candidate.need("timezone", f"{ignored}; give --timezone")
     else:
-        candidate.unmapped["schedule"] = schedule
+        job["schedule"] = schedule
         candidate.need("schedule", "it has no schedule that is known here")
 
 
@@ -162,6 +164,7 @@ def _delivery(
     candidate: Candidate, job: dict[str, Any], payload: dict[str, Any], announces: bool
 ) -> None:
     delivery = job.pop("delivery", {})
+    delivery = delivery if isinstance(delivery, dict) else {"mode": delivery}
     older = {key: payload.pop(key) for key in ("channel", "provider", "to") if key in payload}
     mode = (
         str(delivery.pop("mode", "announce" if announces or delivery else "none")).strip().lower()
@@ -172,6 +175,7 @@ def _delivery(
         _route(candidate, failures, "alert")
     if mode != "none":
         _route(candidate, delivery | older | {"mode": mode}, "deliver")
+        job["delivery"] = _besides_route(delivery)
     elif "to" in delivery:
         candidate.unmapped["delivery"] = delivery
         candidate.notes.append("it names a chat, but its delivery is off, and stays off")
@@ -179,6 +183,13 @@ def _delivery(
         candidate.fields["alert"] = job.pop("failureAlert")
     elif isinstance(alert, dict) and "to" in alert:
         _route(candidate, {"channel": delivery.get("channel", "")} | alert, "alert")
+        job["failureAlert"] = _besides_route(alert)
+        candidate.notes.append("it alerts once, at its first failure")
+
+
+def _besides_route(route: dict[str, Any]) -> dict[str, Any]:
+    mapped = ("mode", "channel", "provider", "to", "chatId", "threadId")
+    return {key: value for key, value in route.items() if key not in mapped}
 
 
 def _route(candidate: Candidate, route: dict[str, Any], field: str) -> None:

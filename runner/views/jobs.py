@@ -1,19 +1,21 @@
 """Jobs and messages as users see them: the registry's word and the ledger's, joined."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.history import history, shown_delivery
 from runner.ledger.jobs import JobRow
+from runner.migration.literal_secrets import map_texts, without_secrets
 from runner.registry.job_reader import Entry
 from runner.registry.model import Job
-from runner.registry.validate import load_registry
+from runner.registry.validate import Registry, load_registry
 from runner.schedules.due import upcoming
 from runner.schedules.forms import Reboot
-from runner.secrets import hide_credentials
-from runner.times import MINUTE, iso, start_of_minute
+from runner.secrets import Secrets, hide_credentials
+from runner.times import HOUR, MINUTE, iso, start_of_minute
 
 
 def job_row(home: Home, ledger: Ledger, name: str) -> JobRow | None:
@@ -66,6 +68,52 @@ def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:
         "last_run": next(iter(last_runs), None),
         "problems": [str(problem) for problem in entry.problems],
     }
+
+
+def job_details(
+    home: Home, registry: Registry, name: str, ledger: Ledger, now: float
+) -> dict[str, Any]:
+    """The result of `show --json`."""
+    entry, redact = registry.entry(name), Secrets(home, registry.settings).redactor.text
+    job, name = entry.job, name.strip()
+    row = ledger.jobs.named(name)
+    checkpoint = ledger.jobs.carried(row.id).get("checkpoint") if row else None
+    return job_summary(entry, ledger, now) | {
+        "fields": map_texts(entry.written, lambda text: without_secrets(redact(text))),
+        "checkpoint": redact(checkpoint.decode(errors="replace")) if checkpoint else None,
+        "history": history(ledger, job_id=row.id, limit=5) if row else [],
+        "next_runs": [iso(s, job.zone) for s in islice(next_slots(job, ledger, now), 3)]
+        if job
+        else [],
+        "links": {
+            "after": job.after if job else [],
+            "context_from": [each for each in job.context_from if each != "self"] if job else [],
+            "starts": registry.settings.dependants.get(name, []),
+            "read_by": [each.name for each in registry.jobs if name in each.context_from],
+        },
+    }
+
+
+def recent_outcomes(ledger: Ledger, name: str, limit: int) -> list[dict[str, Any]]:
+    query = """SELECT id, status, silent FROM runs WHERE job = (SELECT id FROM jobs WHERE name = ?)
+               ORDER BY id DESC LIMIT ?"""
+    return list(map(dict, ledger.db.execute(query, (name, limit))))
+
+
+def past_hours(ledger: Ledger, now: float, hours: int) -> dict[str, list[dict[str, int]]]:
+    rows = ledger.db.execute(
+        """SELECT name, min(CAST((finished_at - :start) / 3600 AS INTEGER), :last),
+               status, sum(slots)
+           FROM runs INDEXED BY runs_finished CROSS JOIN jobs ON jobs.id = job
+           WHERE finished_at BETWEEN :start AND :now AND state != 'removed' GROUP BY job, 2, 3""",
+        {"start": now - hours * HOUR, "now": now, "last": hours - 1},
+    )
+    found: dict[str, list[dict[str, int]]] = {}
+    for name, hour, status, number in rows:
+        if name not in found:
+            found[name] = [{} for _ in range(hours)]
+        found[name][hour][status] = number
+    return found
 
 
 def undelivered(ledger: Ledger) -> list[dict[str, Any]]:

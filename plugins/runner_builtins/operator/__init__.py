@@ -1,0 +1,1 @@
+"""The dashboard, metrics and MCP. `commands` registers them; the rest load on use."""

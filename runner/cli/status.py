@@ -1,0 +1,86 @@
+"""`status` and `why`."""
+
+from collections.abc import Iterable
+from textwrap import fill
+from typing import Any
+
+import click
+
+from runner.cli.options import command, current_home, job_argument, json_option
+from runner.cli.output import dollars, print_facts, print_json, say, short_time, terminal_width
+from runner.times import format_duration
+from runner.views.operator import Operator
+
+_SHOWN = 8
+
+
+@command("status")
+@json_option
+def status_command(as_json: bool) -> int:
+    """Say whether all is well. Exits 1 if something needs a person."""
+    report = Operator(current_home()).status()
+    if as_json:
+        print_json(report)
+        return 0 if report["ok"] else 1
+    say("\n".join(report["attention"]) or "All is well.")
+    say("")
+    age, jobs, outbox = report["last_tick_age_seconds"], report["jobs"], report["outbox"]
+    print_facts(
+        [
+            ("last tick", "never" if age is None else f"{format_duration(age)} ago"),
+            ("jobs", f"{jobs['active']} active, {jobs['paused']} paused"),
+            (
+                "running",
+                _few(f"{e['job']}, since {e['started_at'][11:16]}" for e in report["running"]),
+            ),
+            ("failing", _few(f"{entry['job']}: {entry['reason']}" for entry in report["failing"])),
+            ("invalid", _few(report["invalid"])),
+            (
+                "overdue",
+                _few(f"{e['job']}, due {short_time(e['slot'])}" for e in report["overdue"]),
+            ),
+            ("outbox", f"{outbox['pending']} pending, {outbox['dead']} dead"),
+            ("spending", _spending(report["spending"])),
+        ]
+    )
+    if report["failing"] or report["overdue"]:
+        say("\n`runner why JOB` tells the story.")
+    return 0 if report["ok"] else 1
+
+
+def _few(lines: Iterable[str]) -> str:
+    width, every = terminal_width() - 12, [" ".join(line.split()) for line in lines]
+    shown = [line if len(line) <= width else f"{line[: width - 1]}…" for line in every[:_SHOWN]]
+    return "\n".join(shown + [f"and {len(every) - _SHOWN} more"] * (len(every) > _SHOWN))
+
+
+def _spending(spending: dict[str, Any]) -> str:
+    def part(spent: float, budget: float | None, span: str) -> str:
+        return f"{dollars(spent)}{'' if budget is None else f' of {dollars(budget)}'} {span}"
+
+    today = part(spending["today_usd"], spending["daily_budget_usd"], "today")
+    month = part(spending["month_usd"], spending["monthly_budget_usd"], "this month")
+    return f"{today}, {month}{', and more that is unknown' * spending['some_unknown']}"
+
+
+@command("why")
+@job_argument()
+@click.option(
+    "--at", metavar="TIME", help="An ISO time, or 08:30, or an age. Default: the last slot."
+)
+@json_option
+def why_command(name: str, at: str | None, as_json: bool) -> None:
+    """Tell the story of a slot, and what to do next."""
+    story = Operator(current_home()).why(name, at)
+    if as_json:
+        print_json(story)
+        return
+    lines = (
+        story["story"] + [""] * bool(story["next"]) + [f"Next: {each}" for each in story["next"]]
+    )
+    say(
+        "\n".join(
+            fill(line, terminal_width(), subsequent_indent="  ", break_on_hyphens=False)
+            for line in lines
+        )
+    )

@@ -1,0 +1,1 @@
+"""The one query layer. The commands, the dashboard, metrics and MCP all read through it."""

@@ -1,0 +1,170 @@
+"""A home as its operator sees it, for the commands and for plugins that add their own."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from runner.errors import BrokenRegistry, RunnerError
+from runner.home import Home
+from runner.ledger.database import Ledger
+from runner.ledger.history import entry_of, history
+from runner.registry.validate import Registry, load_registry
+from runner.running.scratch import Scratch
+from runner.times import HOUR, parse_duration, parse_instant
+from runner.views import jobs as job_views
+from runner.views.outlook import outlook
+from runner.views.status import status
+from runner.views.why import Story
+
+Json = dict[str, Any]
+
+
+class Operator:
+    """Each method gives what the command of its name gives with `--json`.
+
+    It reads the registry once, so make one for each request, with `fresh`.
+    """
+
+    def __init__(self, home: Home) -> None:
+        home.require_registry()
+        self._home = home
+        self.home = home.root
+        self._now = time.time()
+
+    def fresh(self) -> "Operator":
+        return Operator(self._home)
+
+    def status(self) -> Json:
+        try:
+            registry: Registry | BrokenRegistry = self._registry
+        except BrokenRegistry as error:
+            registry = error
+        with self._ledger() as ledger:
+            return status(self._home, ledger, registry, self._now)
+
+    def jobs(self, recent: int = 0) -> list[Json]:
+        """As `list`. With `recent`, each has that many of its last outcomes."""
+        with self._ledger() as ledger:
+            jobs = [
+                job_views.job_summary(each, ledger, self._now) for each in self._registry.entries
+            ]
+            for job in jobs if recent else ():
+                job["recent"] = job_views.recent_outcomes(ledger, job["name"] or "", recent)
+        return jobs
+
+    def show(self, job: str) -> Json:
+        with self._ledger() as ledger:
+            return job_views.job_details(self._home, self._registry, job, ledger, self._now)
+
+    def why(self, job: str, at: str | None = None) -> Json:
+        entry = self._registry.entry(job)
+        zone = entry.job.zone if entry.job else self._registry.settings.zone
+        moment = self._moment(at, zone) if at else None
+        with self._ledger() as ledger:
+            return Story(self._home, ledger, entry, moment, self._now).as_json()
+
+    def history(
+        self,
+        job: str | None = None,
+        *,
+        limit: int | None = None,
+        statuses: Sequence[str] = (),
+        tag: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> list[Json]:
+        with self._ledger() as ledger:
+            rows = [job_views.job_row(self._home, ledger, job)] if job else None
+            if tag:
+                tagged = {each.name for each in self._registry.jobs if tag in each.tags}
+                rows = [row for row in rows or ledger.jobs.all() if row and row.name in tagged]
+            ids = None if rows is None else [row.id for row in rows if row]
+            zone = ledger.settings().zone
+            start, end = (self._moment(text, zone) if text else None for text in (since, until))
+            return history(
+                ledger, job_ids=ids, statuses=statuses, since=start, until=end, limit=limit
+            )
+
+    def run(self, run_id: int) -> Json:
+        """A history entry, with its `stdout`, `stderr` and `output`."""
+        so_far = Scratch(self._home, run_id).logs()
+        with self._ledger() as ledger:
+            if not (0 < run_id < 2**62 and (entry := entry_of(ledger, run_id))):
+                raise RunnerError(f"there is no run {run_id}; it may have been pruned")
+            logs = (
+                so_far
+                if entry["status"] == "running"
+                else ledger.runs.logs(run_id, entry["attempt"])
+            )
+        return entry | {name: logs.get(name, "") for name in ("stdout", "stderr", "output")}
+
+    def outbox(self) -> list[Json]:
+        with self._ledger() as ledger:
+            return job_views.undelivered(ledger)
+
+    def outlook(
+        self, hours_a_cell: int, cells: int, start: float | None = None, job: str | None = None
+    ) -> Json:
+        jobs = [self._registry.job(job)] if job else self._registry.jobs
+        with self._ledger() as ledger:
+            first = int(self._now if start is None else start)
+            return outlook(ledger, self._registry.settings, jobs, first, hours_a_cell * HOUR, cells)
+
+    def past_hours(self, hours: int) -> dict[str, list[dict[str, int]]]:
+        """For each job and hour, oldest first: how many slots ended in each status."""
+        with self._ledger() as ledger:
+            return job_views.past_hours(ledger, self._now, hours)
+
+    def command(self, *words: str) -> Any:
+        """Runs a command with `--json`, so that every change takes the one tested way."""
+        done = subprocess.run(self._argv(words), capture_output=True, stdin=subprocess.DEVNULL)
+        if not done.stdout:
+            raise RunnerError(done.stderr.decode(errors="replace").strip().removeprefix("runner: "))
+        return json.loads(done.stdout)
+
+    def start(self, job: str) -> None:
+        """Starts a run by hand, which outlives this process."""
+        if live := self.history(
+            self._registry.job(job).name, statuses=("queued", "running"), limit=1
+        ):
+            raise RunnerError(f'"{job}" is already {live[0]["status"]}')
+        quiet = subprocess.DEVNULL
+        argv = self._argv(["run", "--", job])
+        subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+    def _argv(self, words: Sequence[str]) -> list[str]:
+        split = words.index("--") if "--" in words else len(words)
+        runner = [sys.executable, "-P", "-m", "runner", "--home", str(self.home)]
+        return [*runner, *words[:split], "--json", *words[split:]]
+
+    def _moment(self, text: str, zone: ZoneInfo) -> float:
+        """An ISO time; or, in the past, a time of day such as 08:30 or an age such as 2h."""
+        try:
+            if clock := re.fullmatch(r"\s*(\d\d?):(\d\d)\s*", text):
+                now = datetime.fromtimestamp(self._now, zone)
+                today = now.replace(
+                    hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0
+                )
+                return (today - timedelta(days=today > now)).timestamp()
+            if re.fullmatch(r"(\d+\s*[smhd])+", text.strip()):
+                return self._now - parse_duration(text)
+            return parse_instant(text, zone)
+        except ValueError as error:
+            raise RunnerError(str(error)) from None
+
+    @cached_property
+    def _registry(self) -> Registry:
+        return load_registry(self._home).require_usable()
+
+    @contextmanager
+    def _ledger(self) -> Iterator[Ledger]:
+        with Ledger(self._home, read_only=True) as ledger:
+            yield ledger

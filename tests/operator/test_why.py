@@ -1,0 +1,118 @@
+"""`why` has a story and advice for every way that a slot can end."""
+
+import re
+
+import pytest
+
+from runner.api import Operator
+from runner.home import Home
+from runner.views.advice import ADVICE
+from support.helpers import CHECKOUT, HOLD, at, held_pids, release, sql
+
+DAY = "2024-01-08"  # In the past, as the slots that people ask about are.
+
+
+def why(home, clock=None, job="a"):
+    story = home.json("why", job, *(["--at", at(clock, DAY)] if clock else []))
+    return story | {"text": " ".join(story["story"] + story["next"])}
+
+
+def tick(home, *clocks, **options):
+    for clock in clocks:
+        home.tick(at(clock, DAY), **options)
+
+
+def documented_codes():
+    rows = re.findall(
+        r"^\| `(\w+)` \| (.*) \|$",
+        (CHECKOUT / "docs/schedules.md").read_text().split("## Outcomes")[1],
+        re.M,
+    )
+    return [(status, code) for status, codes in rows for code in re.findall(r"`(\w+)`", codes)]
+
+
+def test_every_documented_outcome_and_reason_is_told_with_advice(home):
+    codes = [*documented_codes(), ("queued", "retry")]
+    assert {code for _, code in codes} == ADVICE.keys()
+    home.add_job("a", schedule="0 8 * * *", command="true")
+    tick(home, "08:00")
+    operator = Operator(Home(home.path))
+    for status, code in [*codes, ("failed", "a_plugins_own")]:
+        sql(home, "UPDATE runs SET status = ?, reason_code = ?, reason = 'the cause'", status, code)
+        story = operator.why("a", at("08:00", DAY))
+        assert story["verdict"] == status and "the cause" in " ".join(story["story"]), code
+        assert story["next"] and (story["step"] or status != "failed"), code
+
+
+@pytest.mark.parametrize(
+    ("fields", "step", "said"),
+    [
+        ({"command": "echo hi", "deliver": "file:out"}, None, "on time. Run 1 started at 08:00"),
+        ({"command": "echo hi"}, None, "in the ledger only"),
+        ({"command": "echo NO_REPLY"}, None, "was silent"),
+        ({"command": "echo oops >&2; exit 3"}, "script", "exit code 3: oops. Read `runner logs a`"),
+        ({"command": "true", "require": [{"file": "go"}]}, "state", "go does not exist"),
+        ({"prompt": "Hi", "model": "openai:m"}, "set-up", "OPENAI_API_KEY"),
+        ({"command": "echo hi", "deliver": "telegram:1"}, "delivery", "not reached telegram:1 yet"),
+        ({"command": "echo hi", "deliver": "file:state"}, "delivery", "did not reach file:state"),
+    ],
+)
+def test_the_story_of_a_run(home, fields, step, said):
+    home.add_job("a", schedule="0 8 * * *", **fields)
+    tick(home, "08:00")
+    story = why(home, "08:00")
+    assert story["step"] == step and said in story["text"]
+
+
+def test_no_tick_arrived(home):
+    home.add_job("a", schedule="0 * * * *", command="true", max_late=0)
+    assert (why(home)["verdict"], "None ever has" in why(home)["text"]) == ("no_tick", True)
+    tick(home, "07:30")
+    story = why(home, "09:00")
+    assert story["verdict"] == "no_tick" and "The last was at Mon 2024-01-08 07:30" in story["text"]
+    tick(home, "10:20")
+    story = why(home, "09:00")
+    assert (
+        story["verdict"] == "missed"
+        and "until Mon 2024-01-08 10:20 UTC, 1h20m late" in story["text"]
+    )
+
+
+def test_slots_that_have_no_entry(home):
+    job = {"name": "a", "schedule": "0 * * * *", "command": "true"}
+    for clock, more in (("07:30", {}), ("08:00", {}), ("08:30", {"enabled": False}), ("10:30", {})):
+        home.write_registry([job | more])
+        tick(home, clock)
+    assert "not due at Mon 2024-01-08 08:15" in why(home, "08:15")["text"]
+    sql(home, "DELETE FROM runs")
+    verdicts = [why(home, clock)["verdict"] for clock in ("07:00", "09:00")]
+    assert verdicts == ["not_scheduled", "paused"]
+    assert home.json("why", "a", "--at", "2099-01-01T00:00")["verdict"] == "upcoming"
+    home.write_registry([job | {"timout": 1}])
+    assert why(home)["verdict"] == "invalid" and "timeout" in why(home)["text"]
+
+
+def test_a_pruned_slot_and_a_job_that_has_had_its_runs(home):
+    home.add_job("a", schedule="0 * * * *", command="true")
+    home.add_job("b", schedule="0 * * * *", command="true", max_runs=1)
+    tick(home, "08:00", "09:00")
+    sql(home, "DELETE FROM runs")
+    assert (why(home, "08:00")["verdict"], why(home, "09:00", "b")["verdict"]) == ("pruned", "done")
+
+
+def test_running_overlapped_and_queued(home):
+    jobs = [{"name": name, "schedule": "0 * * * *", "command": HOLD} for name in "ab"]
+    home.write_registry(jobs, settings={"max_parallel": 1})
+    tick(home, "08:00", "09:00", wait=False)
+    held_pids(home)
+    verdicts = [why(home, *asked)["verdict"] for asked in (["08:00"], ["09:00"], ["08:00", "b"])]
+    assert verdicts == ["running", "skipped", "queued"]
+    release(home)
+
+
+def test_a_dependant_points_to_its_silent_upstream(home):
+    home.add_job("up", command="true")
+    home.add_job("a", after="up", command="true")
+    home.run("up")
+    assert "latest run is silent" in why(home)["text"] and "runner why up" in why(home)["text"]
+    assert "by hand" in home.cli("why", "up").stdout
