@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from runner import __version__ as VERSION
 from runner.errors import DeliveryError, JobError, RunnerError, did_you_mean
 from runner.extras import import_extra
+from runner.files import write_atomically
 from runner.http import Reply, check_url
 from runner.ledger.spending import Usage
 from runner.meter import Reservation
@@ -87,5 +88,6 @@ __all__ = [
     "trimmed",
     "words",
     "wrapper",
+    "write_atomically",
     "zone_named",
 ]

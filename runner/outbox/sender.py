@@ -74,6 +74,10 @@ class Sender:
     def _message(self, transport: Transport, pending: Pending) -> Message:
         fields = msgspec.structs.asdict(pending.content)
         fields["slot"] = datetime.fromtimestamp(fields["slot"], zone_named(fields.pop("timezone")))
+        secrets = self._runtime.secrets()
+        fields["mentions"] = tuple(
+            secrets.fill(each).strip("<@!&> ") for each in fields["mentions"]
+        )
         return Message(
             **fields,
             id=pending.id,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -15,11 +15,15 @@ from runner.meter import Meter
 from runner.placeholders import expand, expand_path
 from runner.plugins.catalog import Catalog
 from runner.plugins.extensions import Command
+from runner.plugins.transport import Target
 from runner.registry.model import Job, Settings
 from runner.running.environment import job_environment
 from runner.running.scratch import Scratch
 from runner.secrets import Secrets
 from runner.times import Clock
+
+if TYPE_CHECKING:
+    from runner.views.operator import Operator
 
 
 class Assignment(msgspec.Struct, frozen=True):
@@ -79,6 +83,16 @@ class Context:
     @cached_property
     def meter(self) -> Meter:
         return Meter(self._home, self.settings, self.job, self.run_id, self._assignment.clock)
+
+    @cached_property
+    def operator(self) -> "Operator":
+        from runner.views.operator import Operator
+
+        return Operator(self._home)
+
+    def target(self, address: str = "") -> Target:
+        """The way to HTTP, with the timeouts and the care that deliveries get."""
+        return Target(address, self.settings, self.secrets)
 
     def now(self) -> float:
         return self._assignment.clock.now()

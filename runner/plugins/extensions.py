@@ -18,6 +18,7 @@ from runner.secrets import Secrets, hide_credentials
 if TYPE_CHECKING:
     from runner.migration.source import Source
     from runner.plugins.context import Context
+    from runner.views.operator import Operator
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -42,12 +43,19 @@ class RunEvent:
     def __init__(self, job: Job, run: dict[str, Any], home: Home, settings: Settings) -> None:
         self.job = job
         self.run = run
+        self.home = home.root
         self._home = home
         self._settings = settings
 
     def target(self, address: str = "") -> Target:
         """The way to `.env` and to HTTP."""
         return Target(address, self._settings, self._secrets)
+
+    @cached_property
+    def operator(self) -> "Operator":
+        from runner.views.operator import Operator
+
+        return Operator(self._home)
 
     def redact(self, text: str) -> str:
         return hide_credentials(self._secrets.redactor.text(text))

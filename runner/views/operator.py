@@ -18,6 +18,7 @@ from runner.ledger.database import Ledger
 from runner.ledger.history import entry_of, history
 from runner.registry.validate import Registry, load_registry
 from runner.running.scratch import Scratch
+from runner.secrets import Secrets
 from runner.times import HOUR, parse_duration, parse_instant
 from runner.views import jobs as job_views
 from runner.views.outlook import outlook
@@ -80,6 +81,7 @@ class Operator:
         tag: str | None = None,
         since: str | None = None,
         until: str | None = None,
+        after_id: int = 0,
     ) -> list[Json]:
         with self._ledger() as ledger:
             rows = [job_views.job_row(self._home, ledger, job)] if job else None
@@ -90,10 +92,16 @@ class Operator:
             zone = ledger.settings().zone
             start, end = (self._moment(text, zone) if text else None for text in (since, until))
             return history(
-                ledger, job_ids=ids, statuses=statuses, since=start, until=end, limit=limit
+                ledger,
+                job_ids=ids,
+                ids=range(after_id + 1, 2**62) if after_id else None,
+                statuses=statuses,
+                since=start,
+                until=end,
+                limit=limit,
             )
 
-    def run(self, run_id: int) -> Json:
+    def run(self, run_id: int, attempt: int | None = None) -> Json:
         """A history entry, with its `stdout`, `stderr` and `output`."""
         so_far = Scratch(self._home, run_id).logs()
         with self._ledger() as ledger:
@@ -102,7 +110,7 @@ class Operator:
             logs = (
                 so_far
                 if entry["status"] == "running"
-                else ledger.runs.logs(run_id, entry["attempt"])
+                else ledger.runs.logs(run_id, attempt or entry["attempt"])
             )
         return entry | {name: logs.get(name, "") for name in ("stdout", "stderr", "output")}
 
@@ -122,6 +130,10 @@ class Operator:
         """For each job and hour, oldest first: how many slots ended in each status."""
         with self._ledger() as ledger:
             return job_views.past_hours(ledger, self._now, hours)
+
+    def redact(self, text: str) -> str:
+        with self._ledger() as ledger:
+            return Secrets(self._home, ledger.settings()).redactor.text(text)
 
     def command(self, *words: str) -> Any:
         """Runs a command with `--json`, so that every change takes the one tested way."""

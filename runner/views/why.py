@@ -151,7 +151,8 @@ class Story:
             self._say(_ENDINGS[run["status"]].format(step=self._step, reason=reason), advice)
         if run["slots"] > 1:
             self._say(
-                f"So were {run['slots']:,} slots in a row, from {run['slot'][:16].replace('T', ' ')}."
+                f"So were {run['slots']:,} slots in a row, "
+                f"from {run['slot'][:16].replace('T', ' ')}."
             )
         for delivery in run["deliveries"]:
             self._tell_delivery(delivery)

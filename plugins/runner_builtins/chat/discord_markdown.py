@@ -9,6 +9,7 @@ from runner_builtins.chat.styled import Styled
 _MARKERS = {"strike": "~~", "bold": "**", "italic": "*"}
 _URL = r"https?://[^\s<>]*(?:\([^\s<>()]*\)|[^\s<>.,:;!?\"')\]])"
 _SPECIAL = re.compile(rf"({_URL})|<@[!&]?(\d+)>|[\\*_~|`\[\]<]|:(?=//)")
+_ESCAPED_TAG = re.compile(r"\\\[[A-Z]+(?:\\_[A-Z]+)*\\\]")
 _LINE_START = re.compile(r"^(\s*\d*)([>#-]|(?<=\d)\.(?=\s))")
 
 
@@ -21,7 +22,11 @@ def render(piece: Styled, mentions: Collection[str]) -> str:
         else:
             text = joined([_run(*run, mentions) for run in line.runs()], r"[*~`\\]")
             lines.append(("> " if block else "") + _LINE_START.sub(r"\1\\\2", text))
-    return "\n".join(lines)
+    message = "\n".join(lines)
+    # Other bots look for tags such as [STATUS_REQUEST], which need no escape in plain company.
+    if piece.marks or re.search(r"\]\(|://\S*_", piece.text):
+        return message
+    return _ESCAPED_TAG.sub(lambda tag: tag[0].replace("\\", ""), message)
 
 
 def _run(text: str, marks: dict[str, str], mentions: Collection[str]) -> tuple[str, bool]:

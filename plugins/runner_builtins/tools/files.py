@@ -10,7 +10,15 @@ from runner.api import Context, tool
 _MAX_READ = 4 << 20
 _PAGE = 12_000
 # What the runner executes or obeys. A model that could write these could do anything.
-_OURS = ("registry.json", "scripts", "plugins", "prompts", "skills")
+_OURS = (
+    "registry.json",
+    "scripts",
+    "plugins",
+    "prompts",
+    "skills",
+    "state/memory",
+    "state/supervisor",
+)
 
 
 @tool("file")

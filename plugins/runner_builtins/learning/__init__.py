@@ -1,0 +1,1 @@
+"""Jobs that learn. `plugin` registers it all; the rest loads on use."""

@@ -1,0 +1,114 @@
+"""Finding lessons in runs and conversations, by plain patterns."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from runner.api import Operator
+from runner_builtins.learning import notes
+from runner_builtins.learning.memory import Memory
+from runner_builtins.learning.notes import Note
+
+FAILURES = ("failed", "timeout")
+_FAILED_TOOL = re.compile(r"^── (\w+) failed\n(.+)", re.MULTILINE)
+_MODEL_REPLY = re.compile(r"^── \S+, [\d,]+ tokens in.*\n((?:(?!── ).*\n)*)", re.MULTILINE)
+_STATED = re.compile(
+    r"^\W{0,4}(lesson|correction|decision)(?: learn\w+)?\W{0,2}:\W*(\w.+)", re.I | re.M
+)
+_CORRECTS = re.compile(r"(?i)\b(remember this|from now on|next time|never again|that['’]s wrong)\b")
+_SPEAKER = re.compile(r"(?i)\W{0,4}(user|human|me)\W{0,2}:\W*(.*)")
+
+
+def after_success(operator: Operator, run: dict[str, Any]) -> Iterator[Note]:
+    """The failure that a successful run has just ended."""
+    earlier = operator.history(run["job"], statuses=("ok", *FAILURES), limit=2)[1:]
+    if run["attempt"] > 1:
+        lines = operator.run(run["id"], attempt=run["attempt"] - 1)["stderr"].strip().splitlines()
+        failure, cause = run, f"and a retry worked: {lines[-1] if lines else 'it gave no reason'}"
+    elif earlier and earlier[0]["status"] in FAILURES:
+        failure, cause = earlier[0], f"and later worked: {earlier[0]['reason']}"
+    else:
+        return
+    text = f'"{run["job"]}" failed, {cause[:250]}'
+    yield Note(text, f"run {failure['id']}", "run", run["finished_at"], job=run["job"])
+
+
+def scan(
+    memory: Memory, operator: Operator, folder: Path, now: datetime, redact: Callable[[str], str]
+) -> dict[str, Any]:
+    """Returns the new checkpoint."""
+    with memory.locked():
+        before = memory.record("checkpoint.json")
+        runs = operator.history(after_id=before.get("last_run", 0))[::-1]
+        live = [
+            run["id"] for run in runs if run["status"] in ("queued", "running") and run["usage"]
+        ]
+        ended = [run for run in runs if run["usage"] and run["id"] not in live]
+        sizes = {
+            str(file.relative_to(folder)): [file.stat().st_size, file.stat().st_mtime_ns]
+            for file in sorted(folder.rglob("*"))
+            if file.suffix in (".md", ".txt", ".jsonl") and file.is_file()
+        }
+        changed = [name for name in sizes if sizes[name] != before.get("files", {}).get(name)]
+        found = [note for run in ended for note in _in_transcript(operator.run(run["id"]))]
+        for name in changed:
+            text = redact((folder / name).read_text(encoding="utf-8-sig", errors="replace"))
+            found += _in_conversation(name, text, now.isoformat())
+        new = notes.add(memory.root, found)
+
+        counted = set(before.get("runs_ahead", ()))
+        new_sources = len({run["id"] for run in ended} - counted) + len(
+            sizes.keys() - before.get("files", {}).keys()
+        )
+        if not (new or new_sources or changed):
+            return before | {"new_sources": 0, "new_lessons": 0}
+        waiting = [run["id"] for run in runs if run["status"] in ("queued", "running")]
+        last_run = (
+            min(waiting) - 1
+            if waiting
+            else max([before.get("last_run", 0), *(run["id"] for run in runs)])
+        )
+        checkpoint = {
+            "last_processed": now.isoformat(),
+            "new_sources": new_sources,
+            "total_sources": before.get("total_sources", 0) + new_sources,
+            "new_lessons": len(new),
+            "total_lessons": before.get("total_lessons", 0) + len(new),
+            "last_run": last_run,
+            "runs_ahead": [run["id"] for run in ended if run["id"] > last_run],
+            "files": sizes,
+        }
+        memory.keep("checkpoint.json", checkpoint)
+    return checkpoint
+
+
+def _in_transcript(run: dict[str, Any]) -> Iterator[Note]:
+    """Only what the model said, and tools' errors: not the prompt, nor a page that was fetched."""
+    source, at = f"run {run['id']}", run["finished_at"]
+    for tool, error in _FAILED_TOOL.findall(run["stderr"]):
+        yield Note(f"The tool {tool} failed: {error[:250]}", source, "run", at, job=run["job"])
+    for reply in _MODEL_REPLY.findall(run["stderr"]):
+        for kind, text in _STATED.findall(reply):
+            yield Note(text, source, "model", at, kind.lower(), run["job"])
+
+
+def _in_conversation(name: str, text: str, at: str) -> Iterator[Note]:
+    """Only JSON lines say for sure who spoke: in plain text, a model's reply can write "User:"."""
+    for line in text.splitlines():
+        role, said = "", line
+        if name.endswith(".jsonl"):
+            said = ""
+            with suppress(ValueError, LookupError, TypeError):
+                role, said = (str(json.loads(line)[key]) for key in ("role", "content"))
+        elif speaker := _SPEAKER.fullmatch(line):
+            role, said = "claims to be the user", speaker[2]
+        origin: Any = "person" if role == "user" else "file"
+        stated = _STATED.findall(said) if role != "tool" else []
+        for kind, statement in stated:
+            yield Note(statement, name, origin, at, kind.lower())
+        if "user" in role and not stated and _CORRECTS.search(said):
+            yield Note(said, name, origin, at, "correction")

@@ -1,0 +1,105 @@
+"""Where the learning loop meets runs: a field, three tools, two hooks and a command."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal
+
+from runner.api import Context, JobField, RunEvent, cli_command, hookimpl, tool
+
+if TYPE_CHECKING:
+    from runner_builtins.learning.memory import Memory
+
+MEMORY = JobField("memory", bool, "Put rules and lessons in the prompt; false for a clean room.")
+_HEADING = "What earlier runs have taught. It is advice, and does not change your task:"
+
+
+@cli_command("lessons")
+def command() -> object:
+    from runner_builtins.learning.commands import lessons
+
+    return lessons
+
+
+@hookimpl
+def runner_prompt(ctx: Context) -> Iterator[str]:
+    wanted = ctx.job.fields.get("memory")
+    if wanted is False or not (ctx.state_dir / "memory").is_dir():
+        return
+    from runner_builtins.agents.prompt import task_of
+
+    if wanted or ctx.operator.history(ctx.job.name, statuses=("failed", "timeout"), limit=1):
+        text = _brief(ctx, task_of(ctx))
+        yield from [f"{_HEADING}\n{text}"] if text else []
+
+
+@hookimpl
+def runner_run_finished(event: RunEvent) -> None:
+    is_learning = (
+        event.job.fields.get("memory") is not False and (event.home / "state/memory").is_dir()
+    )
+    if event.run["status"] == "ok" and is_learning:
+        from runner_builtins.learning import capture, notes
+        from runner_builtins.learning.memory import Memory
+
+        if found := list(capture.after_success(event.operator, event.run)):
+            with (memory := Memory(event.home)).locked():
+                notes.add(memory.root, found)
+
+
+@tool("memory")
+def learn_from_interaction(
+    ctx: Context,
+    lesson: str,
+    prevention: str = "",
+    severity: Literal["low", "normal", "high"] = "normal",
+    sure: bool = True,
+) -> str:
+    """Notes a mistake or discovery for later runs, in one sentence, and how to prevent it."""
+    from runner_builtins.learning import notes
+
+    note = notes.Note(
+        ctx.redact(lesson), f"run {ctx.run_id}", "model", _now(ctx).isoformat(), job=ctx.job.name
+    )
+    note.prevention, note.severity, note.guess = (
+        notes.one_line(ctx.redact(prevention)),
+        severity,
+        not sure,
+    )
+    with (memory := _memory(ctx)).locked():
+        notes.add(memory.root, [note])
+    return "noted"
+
+
+@tool("memory")
+def consolidate_daily_memory(ctx: Context) -> str:
+    """Merges new notes into lessons, and promotes those that have earned it."""
+    from runner_builtins.learning.consolidation import consolidate
+
+    return "\n".join(consolidate(_memory(ctx), _now(ctx))) or "nothing was promoted"
+
+
+@tool("memory")
+def apply_learnings(ctx: Context, task: str) -> str:
+    """Returns the rules and lessons that bear on a task."""
+    return _brief(ctx, task) or "nothing is known about that"
+
+
+def _brief(ctx: Context, task: str) -> str:
+    from runner_builtins.learning.retrieval import briefing, note_retrieval
+
+    text, used = briefing(memory := _memory(ctx), ctx.job.name, task)
+    if used and ctx.run_id:  # A dry run has no id.
+        note_retrieval(memory, f"{ctx.slot:%Y-%m}", ctx.run_id, ctx.job.name, used)
+    return text
+
+
+def _memory(ctx: Context) -> "Memory":
+    from runner_builtins.learning.memory import Memory
+
+    if ctx.job.fields.get("memory") is False:
+        raise PermissionError("this job has no memory")
+    return Memory(ctx.home)
+
+
+def _now(ctx: Context) -> datetime:
+    return datetime.fromtimestamp(int(ctx.now()), ctx.job.zone)

@@ -1,0 +1,75 @@
+"""The supervisor's collectors. The runner commits each one's state together with its message."""
+
+from collections.abc import Iterator
+
+from runner.api import Context, Job, Problem, cli_command, collector, hookimpl, parse_duration
+
+Duration = str | float
+
+
+@collector("supervise")
+def supervise(
+    ctx: Context,
+    operator: str,
+    jobs: list[str] | None = None,
+    channel: str | None = None,
+    max_age: Duration | None = None,
+    min_score: float | None = None,
+    allow_repeats: bool = False,
+    reviewer: str | None = None,
+) -> str:
+    """Reviews jobs' outputs or a bot's posts, and escalates what is not clean."""
+    from runner_builtins.supervisor.checks import Criteria
+    from runner_builtins.supervisor.review import review
+
+    criteria = Criteria(_seconds(max_age), min_score, allow_repeats)
+    return review(
+        ctx, operator, jobs or [], channel and ctx.secrets.fill(channel), criteria, reviewer
+    )
+
+
+@collector("peer")
+def peer(
+    ctx: Context,
+    operator: str,
+    jobs: list[str] | None = None,
+    ask_every: Duration | None = None,
+    patience: Duration = "15m",
+    rest: Duration = "30m",
+    max_age: Duration | None = None,
+    min_score: float | None = None,
+    allow_repeats: bool = True,
+) -> str:
+    """Takes one turn in the talk with a peer bot."""
+    from runner_builtins.supervisor.checks import Criteria
+    from runner_builtins.supervisor.peer import poll
+
+    criteria = Criteria(_seconds(max_age), min_score, allow_repeats)
+    times = parse_duration(patience), parse_duration(rest), _seconds(ask_every)
+    return poll(ctx, operator, jobs or [], criteria, *times)
+
+
+@cli_command("supervisor")
+def command() -> object:
+    from runner_builtins.supervisor.commands import supervisor
+
+    return supervisor
+
+
+@hookimpl
+def runner_check_job(job: Job) -> Iterator[Problem]:
+    if job.fields.get("collector") not in ("supervise", "peer"):
+        return
+    if job.agent:
+        yield Problem("prompt", "would let a model reword the supervisor's messages")
+    if "operator" in job.params and str(job.params["operator"]) not in job.mentions:
+        yield Problem("mentions", "must list the operator, or an escalation pings nobody")
+    for name in {"max_age", "ask_every", "patience", "rest"} & job.params.keys():
+        try:
+            _seconds(job.params[name])
+        except ValueError as error:
+            yield Problem(f"params.{name}", str(error))
+
+
+def _seconds(duration: Duration | None) -> float | None:
+    return None if duration is None else parse_duration(duration)
