@@ -41,7 +41,10 @@ def _claim_job(ledger: Ledger, row: JobRow, now: float) -> list[int | None]:
         stretches, next_slot = decide(job, next_slot, now)
         stretches = _admit(ledger, job, row, stretches, now)
     ledger.jobs.advance(row.id, next_slot, job.start_offset)
-    return [ledger.runs.enter(row.id, "schedule", stretch, now) for stretch in stretches]
+    entered = [ledger.runs.enter(row.id, "schedule", stretch, now) for stretch in stretches]
+    if entered and entered[-1] and stretches[-1].verdict.status == "missed":
+        ledger.jobs.note_result(row.id, entered[-1])
+    return entered
 
 
 def _admit(

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -62,6 +63,7 @@ def _from_plugins(ctx: click.Context) -> "dict[str, CliCommand]":
     return dict(ctx.meta["plugins"].commands)
 
 
+@cache  # It changes the command, which a plugin may offer again.
 def _with_operator(command: click.Command, name: str) -> click.Command:
     """A plugin's command takes `--home` like any other, and finds an Operator as `ctx.obj`."""
     for subcommand in getattr(command, "commands", {}).values():

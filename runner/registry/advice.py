@@ -36,9 +36,10 @@ def advise(
             prepare_agent(context)
     except RunnerError as error:
         found.append(Problem(None, f"would fail to start: {error}"))
-    for field, value in job.fields.items():
+    urls = [(field, value) for field, value in job.fields.items() if field.endswith("_url")]
+    for field, value in urls + [("mentions", each) for each in job.mentions]:
         try:
-            secrets.fill(value if field.endswith("_url") and isinstance(value, str) else "")
+            secrets.fill(str(value))
         except MissingSecret as error:
             found.append(Problem(field, str(error)))
     found += _unsendable("deliver", job.deliver, registry, secrets)

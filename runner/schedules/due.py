@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import groupby, islice, takewhile
+from itertools import groupby, islice, takewhile, tee
 from typing import NamedTuple
 
 from runner.registry.model import Job
@@ -78,7 +78,17 @@ def why_no_slots(job: Job, now: float) -> str | None:
         return None
     if next(upcoming(job, start_of_minute(now)), None) is not None:
         return None
-    return "every slot is in its quiet hours" if job.quiet_hours else "its time has passed"
+    return (
+        "every slot is in its quiet hours" if is_always_quiet(job, now) else "its time has passed"
+    )
+
+
+def is_always_quiet(job: Job, now: float) -> bool:
+    """Whether there are slots to come, and the quiet hours cover them all."""
+    if not (job.quiet_hours and job.schedule):
+        return False
+    slots, same_slots = tee(job.schedule.slots_from(start_of_minute(now), job.zone))
+    return any(slots) and not any(_outside_quiet_hours(job, same_slots))
 
 
 def _outside_quiet_hours(job: Job, slots: Iterator[int]) -> Iterator[int]:

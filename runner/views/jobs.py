@@ -12,7 +12,7 @@ from runner.migration.literal_secrets import map_texts, without_secrets
 from runner.registry.job_reader import Entry
 from runner.registry.model import Job
 from runner.registry.validate import Registry, load_registry
-from runner.schedules.due import upcoming
+from runner.schedules.due import is_always_quiet, upcoming
 from runner.schedules.forms import Reboot
 from runner.secrets import Secrets, hide_credentials
 from runner.times import HOUR, MINUTE, iso, start_of_minute
@@ -47,12 +47,13 @@ def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:
     """An element of `list --json`."""
     job, row = entry.job, ledger.jobs.named(entry.name or "")
     next_slot = next(next_slots(job, ledger, now), None) if job else None
-    if not job:
-        state = "invalid"
-    elif not job.enabled:
+    if entry.is_paused or (job and not job.enabled):
         state = "paused"
+    elif not job:
+        state = "invalid"
     else:
-        state = "done" if next_slot is None and job.schedule not in (None, Reboot()) else "active"
+        has_slots = next_slot is not None or is_always_quiet(job, now)
+        state = "active" if has_slots or job.schedule in (None, Reboot()) else "done"
     last_runs = history(ledger, job_id=row.id, started=True, limit=1) if row else []
     return {
         "name": entry.name,

@@ -16,6 +16,7 @@ from runner.errors import BrokenRegistry, RunnerError
 from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.history import entry_of, history
+from runner.registry.job_reader import Entry
 from runner.registry.validate import Registry, load_registry
 from runner.running.scratch import Scratch
 from runner.secrets import Secrets
@@ -66,10 +67,10 @@ class Operator:
             return job_views.job_details(self._home, self._registry, job, ledger, self._now)
 
     def why(self, job: str, at: str | None = None) -> Json:
-        entry = self._registry.entry(job)
-        zone = entry.job.zone if entry.job else self._registry.settings.zone
-        moment = self._moment(at, zone) if at else None
         with self._ledger() as ledger:
+            entry = self._entry_or_last_copy(job, ledger)
+            zone = entry.job.zone if entry.job else self._registry.settings.zone
+            moment = self._moment(at, zone) if at else None
             return Story(self._home, ledger, entry, moment, self._now).as_json()
 
     def history(
@@ -151,6 +152,15 @@ class Operator:
         quiet = subprocess.DEVNULL
         argv = self._argv(["run", "--", job])
         subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+    def _entry_or_last_copy(self, name: str, ledger: Ledger) -> Entry:
+        """A removed job has a story too, and so has one of a broken registry."""
+        try:
+            return self._registry.entry(name)
+        except RunnerError:
+            if not ((row := ledger.jobs.named(name.strip())) and row.spec):
+                raise
+            return Entry("", None, row.name, row.job(), [])
 
     def _argv(self, words: Sequence[str]) -> list[str]:
         split = words.index("--") if "--" in words else len(words)

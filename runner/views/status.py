@@ -13,7 +13,7 @@ from runner.registry.validate import Registry
 from runner.tick_log import LATE_AFTER, last_tick
 from runner.times import MINUTE, format_duration, iso
 
-TROUBLED = ("failed", "timeout", "interrupted")
+TROUBLED = ("failed", "timeout", "interrupted", "missed")
 _LONG_WAIT = 15 * MINUTE
 
 

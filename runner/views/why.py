@@ -12,10 +12,11 @@ from runner.ledger.jobs import JobRow
 from runner.registry.job_reader import Entry
 from runner.registry.model import Job
 from runner.tick_log import LATE_AFTER, ticks_around
-from runner.times import DAY, HOUR, MINUTE, format_duration, iso, wall_time
+from runner.times import DAY, HOUR, MINUTE, format_duration, iso, start_of_minute, wall_time
 from runner.views.advice import ADVICE, UNKNOWN_FAILURE
 
 _NO_TICKS = "Run `runner doctor`; `runner install` sets up the scheduler."
+_CAUSES = {"manual": "by hand", "after": "by the job that it comes after", "reboot": "by a boot"}
 _ENDINGS = {
     "failed": "It failed in its {step} step: {reason}.",
     "timeout": "It ran out of time in its {step} step, and was {reason}.",
@@ -76,9 +77,12 @@ class Story:
             verdict = self._tell_run(job, self._run)
         else:
             verdict = self._tell_absence(job, due) if due else self._tell_no_slot(job)
+        self._tell_later_run(at)
         if at is None:
             self._tell_upstream(job)
-            if not job.enabled and verdict != "paused":
+            if self._row and self._row.state == "removed":
+                self._say("The job has been removed.")
+            elif not job.enabled and verdict != "paused":
                 self._say("The job is paused now.", ADVICE["paused"][1])
         return verdict
 
@@ -86,11 +90,11 @@ class Story:
         """The due slot's entry, unless a run of another kind is nearer to the time asked about."""
         if not self._row:
             return None
-        latest_slot = self._now if at is None else at + MINUTE - 1
+        latest_slot = self._now if at is None else start_of_minute(at) + MINUTE - 1
         scheduled = self._ledger.db.execute(
             """SELECT id, last_slot FROM runs INDEXED BY runs_once
                WHERE job = ? AND trigger = 'schedule' AND slot <= ? ORDER BY slot DESC LIMIT 1""",
-            (self._row.id, due if at is not None and due else 2**62 if at is None else latest_slot),
+            (self._row.id, 2**62 if at is None else latest_slot),
         ).fetchone()
         if scheduled and due and scheduled["last_slot"] >= due:
             return entry_of(self._ledger, scheduled["id"])
@@ -120,12 +124,7 @@ class Story:
             self._say(f"It was due at {when}.")
             self._tell_tick(job, self._slot)
         else:
-            cause = {
-                "manual": "by hand",
-                "after": "by the job that it comes after",
-                "reboot": "by a boot",
-            }
-            self._say(f"It was started {cause[run['trigger']]}, for {when}.")
+            self._say(f"It was started {_CAUSES[run['trigger']]}, for {when}.")
         if run["started_at"]:
             attempt = f", for attempt {run['attempt']}" if run["attempt"] > 1 else ""
             self._say(f"Run {run['id']} started at {run['started_at'][11:19]}{attempt}.")
@@ -243,6 +242,26 @@ class Story:
         )
         self._say(f"It had not run. It runs only {how}.", "`runner run {job}` runs it now.")
         return "not_scheduled"
+
+    def _tell_later_run(self, at: float | None) -> None:
+        """Such as one by hand, which may have ended otherwise."""
+        if not (self._row and self._run):
+            return
+        (later,) = self._ledger.db.execute(
+            """SELECT max(id) FROM runs INDEXED BY runs_of_job
+               WHERE job = ? AND id > ? AND trigger != 'schedule' AND (? OR slot <= ?)""",
+            (self._row.id, self._run["id"], at is None, at),
+        ).fetchone()
+        if (
+            later
+            and (run := entry_of(self._ledger, later))
+            and run["status"] != self._run["status"]
+        ):
+            ending = ": ".join(filter(None, (run["status"], run["reason"]))).rstrip(".")
+            how = _CAUSES[run["trigger"]]
+            self._say(
+                f"Since then run {later} was started {how} ({ending}).", "Read `runner logs {job}`."
+            )
 
     def _tell_upstream(self, job: Job) -> None:
         for row in filter(None, map(self._ledger.jobs.named, job.after)):

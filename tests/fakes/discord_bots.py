@@ -14,12 +14,13 @@ class DiscordBots(Discord):
         super().__init__()
         self.history = []
 
-    def say(self, author, content, mentioned=None):
+    def say(self, author, content, mentioned=None, embeds=()):
         ids = re.findall(r"<@(\d+)>", content) if mentioned is None else mentioned
         post = {
             "id": str(995 + len(self.history)),
             "channel_id": self.chat,
             "author": {"id": author},
+            "embeds": list(embeds),
         }
         post |= {"content": content, "mentions": [{"id": each} for each in ids]}
         self.history.append(post | {"timestamp": datetime.now(UTC).isoformat()})

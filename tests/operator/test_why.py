@@ -1,6 +1,7 @@
 """`why` has a story and advice for every way that a slot can end."""
 
 import re
+from datetime import date
 
 import pytest
 
@@ -116,3 +117,34 @@ def test_a_dependant_points_to_its_silent_upstream(home):
     home.run("up")
     assert "latest run is silent" in why(home)["text"] and "runner why up" in why(home)["text"]
     assert "by hand" in home.cli("why", "up").stdout
+
+
+def test_the_story_survives_edits_and_tells_of_a_later_run(home):
+    home.add_job("a", schedule="0 8 * * *", command="[ ! -e fails ]")
+    tick(home, "08:00")
+    home.cli("edit", "a", "--schedule", "0 7 * * *")
+    tick(home, "08:01")
+    assert why(home, "08:00")["run"]["id"] == 1
+    home.write("registry.json", "{")
+    assert why(home, "08:00")["verdict"] == "ok"
+    home.write_registry([])
+    tick(home, "08:02")
+    assert why(home, "08:00")["verdict"] == "ok" and "has been removed" in why(home)["text"]
+
+    home.add_job("b", schedule="0 0 1 1 *", command="[ ! -e fails ]")
+    home.tick(f"{date.today().year}-01-01T00:00Z")
+    home.write("fails", "")
+    home.run("b")
+    assert "was started by hand (failed: exit code 1)" in why(home, job="b")["text"]
+
+
+def test_a_missed_slot_needs_attention_until_a_run_succeeds(home):
+    home.add_job("a", schedule="0 8 * * *", command="true", max_late="5m")
+    home.add_job("quiet", schedule="0 3 * * *", command="true", quiet_hours="22:00-06:00")
+    tick(home, "07:59", "09:00")
+    assert [each["status"] for each in Operator(Home(home.path)).status()["failing"]] == ["missed"]
+    samples = home.json("metrics")
+    assert {"name": "tickrunner_job_failing", "labels": {"name": "a"}, "value": 1} in samples
+    home.run("a")
+    assert Operator(Home(home.path)).status()["failing"] == []
+    assert [job["state"] for job in home.json("list")] == ["active", "active"]

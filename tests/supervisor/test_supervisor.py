@@ -1,9 +1,11 @@
+import json
 from contextlib import closing
 
 import pytest
 
 from fakes.discord_bots import DiscordBots
 from runner.testing import ScratchHome
+from runner_builtins.supervisor.checks import Criteria, Work, objection_to
 from support.chats import QUICK, connect
 from support.helpers import at
 
@@ -137,3 +139,45 @@ def test_a_model_reviews_only_what_passes_the_plain_checks_in_a_channel(home, bo
 
     connect(home, bots, DISCORD_ALLOW_BOT_CHANNELS="1")
     assert "not in DISCORD_ALLOW_BOT_CHANNELS" in home.run("supervisor-review")["reason"]
+
+
+def test_no_trouble_is_lost_to_a_long_queue_or_a_long_notice(home, bots):
+    join(home, bots, ASKER, WORKER)
+    names = [f"job-{number}" for number in range(6)]
+    for name in names:
+        home.add_job(name, command="[ ! -e fails ] || { printf %0200d 0; exit 1; }", alert=False)
+    home.cli("edit", "supervisor-review", "--param", f"jobs={json.dumps(names)}")
+    home.add_job("busy", schedule="* * * * *", command="true")
+    home.write("fails", "")
+    for name in names:
+        home.run(name)
+    notice = home.run("supervisor-review")["output"]
+    assert notice.count("mend the cause.") == 3 and "And 3 more" in notice
+
+    home.cli("edit", "supervisor-review", "--param", 'jobs=["busy"]', "--not-enabled")
+    home.tick(at("08:00"))
+    home.run("supervisor-review")
+    home.cli("edit", "busy", "--command", "[ ! -e fails ] || ! rm fails", "--catch-up", "all")
+    assert len(home.tick(at("08:25"))) == 25
+    assert "busy: it failed" in home.run("supervisor-review")["output"]
+
+    home.cli("edit", "supervisor-review", "--param", 'jobs=["bsy"]')
+    assert home.run("supervisor-review")["reason_code"] == "invalid_params"
+
+
+def test_a_peers_new_failure_is_news_also_in_an_embed(two, bots):
+    worker, request = two[1], f"[REVIEW_REQUEST] <@{WORKER}>"
+    for clock, failing in (("09:00", "a"), ("10:00", "a"), ("11:00", "a, b")):
+        bots.say(ASKER, request, embeds=[{"description": f"FAILING: {failing}"}])
+        talk([worker], clock)
+    markers = [marker for marker, *_ in said(bots)]
+    assert markers == ["[ESCALATION_NOTICE]", "[ACK]", "[ESCALATION_NOTICE]"]
+    refused = worker.cli("edit", "supervisor-peer", "--param", "ask_every=20m", exits=1)
+    assert "must be longer" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"), [("Score: -9", False), ("The score is 9", True), ("**Score**: 7/10", True)]
+)
+def test_scores_as_reports_write_them(text, passes):
+    assert (objection_to(Work("1", text, 0), Criteria(min_score=7), 0, False) is None) == passes

@@ -10,6 +10,7 @@ from typing import Any
 
 from runner.api import Operator
 from runner_builtins.learning import notes
+from runner_builtins.learning.likeness import keywords
 from runner_builtins.learning.memory import Memory
 from runner_builtins.learning.notes import Note
 
@@ -19,7 +20,7 @@ _MODEL_REPLY = re.compile(r"^── \S+, [\d,]+ tokens in.*\n((?:(?!── ).*\n
 _STATED = re.compile(
     r"^\W{0,4}(lesson|correction|decision)(?: learn\w+)?\W{0,2}:\W*(\w.+)", re.I | re.M
 )
-_CORRECTS = re.compile(r"(?i)\b(remember this|from now on|next time|never again|that['’]s wrong)\b")
+_CORRECTS = re.compile(r"(?i)\b(from now on|next time|never again|that['’]s wrong)\b")
 _SPEAKER = re.compile(r"(?i)\W{0,4}(user|human|me)\W{0,2}:\W*(.*)")
 
 
@@ -28,13 +29,14 @@ def after_success(operator: Operator, run: dict[str, Any]) -> Iterator[Note]:
     earlier = operator.history(run["job"], statuses=("ok", *FAILURES), limit=2)[1:]
     if run["attempt"] > 1:
         lines = operator.run(run["id"], attempt=run["attempt"] - 1)["stderr"].strip().splitlines()
-        failure, cause = run, f"and a retry worked: {lines[-1] if lines else 'it gave no reason'}"
+        failure, sequel, cause = run, "a retry worked", "".join(lines[-1:])
     elif earlier and earlier[0]["status"] in FAILURES:
-        failure, cause = earlier[0], f"and later worked: {earlier[0]['reason']}"
+        failure, sequel, cause = earlier[0], "later worked", earlier[0]["reason"]
     else:
         return
-    text = f'"{run["job"]}" failed, {cause[:250]}'
-    yield Note(text, f"run {failure['id']}", "run", run["finished_at"], job=run["job"])
+    if keywords(cause):  # A bare exit code teaches nothing.
+        text = f'"{run["job"]}" failed, and {sequel}: {cause[:250]}'
+        yield Note(text, f"run {failure['id']}", "run", run["finished_at"], job=run["job"])
 
 
 def scan(
@@ -54,7 +56,9 @@ def scan(
             if file.suffix in (".md", ".txt", ".jsonl") and file.is_file()
         }
         changed = [name for name in sizes if sizes[name] != before.get("files", {}).get(name)]
-        found = [note for run in ended for note in _in_transcript(operator.run(run["id"]))]
+        clean_rooms = _clean_rooms(operator, {run["job"] for run in ended})
+        read = (operator.run(run["id"]) for run in ended if run["job"] not in clean_rooms)
+        found = [note for run in read for note in _in_transcript(run)]
         for name in changed:
             text = redact((folder / name).read_text(encoding="utf-8-sig", errors="replace"))
             found += _in_conversation(name, text, now.isoformat())
@@ -86,6 +90,11 @@ def scan(
     return checkpoint
 
 
+def _clean_rooms(operator: Operator, names: set[str]) -> set[str]:
+    present = names & {job["name"] for job in operator.jobs()} if names else set()
+    return {name for name in present if operator.show(name)["fields"].get("memory") is False}
+
+
 def _in_transcript(run: dict[str, Any]) -> Iterator[Note]:
     """Only what the model said, and tools' errors: not the prompt, nor a page that was fetched."""
     source, at = f"run {run['id']}", run["finished_at"]
@@ -103,12 +112,20 @@ def _in_conversation(name: str, text: str, at: str) -> Iterator[Note]:
         if name.endswith(".jsonl"):
             said = ""
             with suppress(ValueError, LookupError, TypeError):
-                role, said = (str(json.loads(line)[key]) for key in ("role", "content"))
+                turn = json.loads(line)
+                role, said = str(turn["role"]), _words_in(turn["content"])
         elif speaker := _SPEAKER.fullmatch(line):
             role, said = "claims to be the user", speaker[2]
         origin: Any = "person" if role == "user" else "file"
         stated = _STATED.findall(said) if role != "tool" else []
         for kind, statement in stated:
             yield Note(statement, name, origin, at, kind.lower())
-        if "user" in role and not stated and _CORRECTS.search(said):
+        if "user" in role and not stated and (_CORRECTS.search(said) or notes.ASKS.search(said)):
             yield Note(said, name, origin, at, "correction")
+
+
+def _words_in(content: Any) -> str:
+    """Tools' results travel in a user's turn too, and are nobody's word."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(block["text"] for block in content if block["type"] == "text")

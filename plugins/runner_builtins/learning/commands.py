@@ -74,12 +74,14 @@ def add(
 
 
 @lessons.command()
-@click.option("--folder", default="state/conversations", help="Of .md, .txt and .jsonl files.")
+@click.option("--folder", help="Of .md, .txt and .jsonl files. Default: state/conversations.")
 @_json
 @click.pass_obj
-def scan(operator: Operator, folder: str, as_json: bool) -> None:
+def scan(operator: Operator, folder: str | None, as_json: bool) -> None:
     """Look for lessons in new transcripts and conversations."""
-    conversations = operator.home / os.path.expanduser(folder)
+    conversations = operator.home / os.path.expanduser(folder or "state/conversations")
+    if folder and not conversations.is_dir():
+        raise RunnerError(f"{conversations} is not a folder")
     found = capture.scan(Memory(operator.home), operator, conversations, _now(), operator.redact)
     _report(as_json, found, [f"New notes: {found['new_lessons']}"] * bool(found["new_lessons"]))
 

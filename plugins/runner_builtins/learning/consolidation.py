@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from copy import copy
 from datetime import datetime
 
 from runner.api import write_atomically
-from runner_builtins.learning.likeness import say_the_same
-from runner_builtins.learning.memory import Lesson, Memory
+from runner_builtins.learning.likeness import keywords, say_the_same
+from runner_builtins.learning.memory import LISTS, Lesson, Memory
 from runner_builtins.learning.notes import Note, all_notes, one_line
 from runner_builtins.learning.retrieval import retrievals
 
@@ -25,21 +26,13 @@ def consolidate(memory: Memory, now: datetime) -> list[str]:
         notes = {note.id: note for note in all_notes(memory.root)}
         for note in (each for each in notes.values() if each.id not in merged_into):
             earlier = [(merged_into[key], notes[key].text) for key in merged_into if key in notes]
-            by_id = {
-                each.id: each
-                for each in lessons
-                if (each.kind == "decision") == (note.kind == "decision")
-            }
-            wordings = [(each.id, each.text) for each in lessons] + earlier
-            lesson = next(
-                (by_id[i] for i, text in wordings if i in by_id and say_the_same(text, note.text)),
-                None,
-            )
+            lesson = _lesson_for(note, lessons, earlier)
             if not lesson:
-                lessons.append(
-                    lesson := Lesson(note.id, note.text, datetime.fromisoformat(note.at), note.kind)
-                )
+                lesson = Lesson(note.id, note.text, datetime.fromisoformat(note.at), note.kind)
+                lessons.append(lesson)
+            before = copy(lesson)
             _merge(lesson, note)
+            changes += _carry_over_wording(memory, before, lesson)
             memory.save(lesson)
             merged_into[note.id] = lesson.id
         for lesson in lessons:
@@ -48,11 +41,42 @@ def consolidate(memory: Memory, now: datetime) -> list[str]:
     return changes
 
 
+def _lesson_for(note: Note, lessons: list[Lesson], earlier: list[tuple[str, str]]) -> Lesson | None:
+    """`earlier` has the wordings that were merged before, each with its lesson's id."""
+
+    def may_join(lesson: Lesson) -> bool:
+        if (lesson.kind == "decision") != (note.kind == "decision"):
+            return False
+        # Two orders that differ in a word may both be meant.
+        are_orders = note.kind == "decision" or (note.remember and lesson.remember)
+        return not are_orders or keywords(note.text) == keywords(lesson.text)
+
+    by_id = {each.id: each for each in lessons if may_join(each)}
+    wordings = [(each.id, each.text) for each in lessons] + earlier
+    wordings.sort(key=lambda wording: keywords(wording[1]) != keywords(note.text))
+    alike = (key for key, text in wordings if key in by_id and say_the_same(text, note.text))
+    return by_id.get(next(alike, ""))
+
+
+def _carry_over_wording(memory: Memory, before: Lesson, lesson: Lesson) -> list[str]:
+    if before.in_full == lesson.in_full or not (before.promoted or before.kind == "decision"):
+        return []
+    changes = [f"Reworded {lesson.id}: {lesson.in_full}"]
+    for kind in lesson.promoted.keys() & LISTS:
+        if not memory.reword_entry(kind, _entry(before, kind), _entry(lesson, kind), lesson):
+            changes.append(f"Its line in {LISTS[kind]} was edited by hand, and is left as it is.")
+    return changes
+
+
+def _entry(lesson: Lesson, kind: str) -> str:
+    return one_line(lesson.in_full if kind == "rule" else lesson.prevention or lesson.text)
+
+
 def _merge(lesson: Lesson, note: Note) -> None:
     sources = lesson.guesses if note.guess else lesson.sources
     sources += [note.source] * (note.source not in sources)
     lesson.jobs += [note.job] if note.job and note.job not in lesson.jobs else []
-    lesson.last_seen = max(lesson.last_seen, datetime.fromisoformat(note.at))
+    lesson.last_seen = max(lesson.last_seen, datetime.fromisoformat(note.at).astimezone())
     lesson.archived = False
     if not note.guess:
         if note.prevention and (
@@ -63,6 +87,10 @@ def _merge(lesson: Lesson, note: Note) -> None:
     if note.origin == "person" and not lesson.vouched:
         # A person's word must not lend its weight to a model's wording.
         lesson.text, lesson.prevention, lesson.vouched = note.text, note.prevention, True
+    elif note.origin == "person" and (
+        note.remember or keywords(note.text) == keywords(lesson.text)
+    ):
+        lesson.text = note.text  # A changed mind: another number, say.
     lesson.remember |= note.remember
 
 
@@ -110,8 +138,7 @@ def promote(memory: Memory, lesson: Lesson, kind: str, why: str, now: datetime) 
         if not memory.playbook(lesson).exists():
             write_atomically(memory.playbook(lesson), f"# {lesson.text}\n\n{steps}".encode())
     else:
-        text = lesson.in_full if kind == "rule" else lesson.prevention or lesson.text
-        memory.add_entry(kind, one_line(text), lesson, why)
+        memory.add_entry(kind, _entry(lesson, kind), lesson, why)
     lesson.promoted[kind], lesson.demoted, lesson.archived = why, False, False
     lesson.rule_since = now if kind == "rule" else lesson.rule_since
     memory.save(lesson)

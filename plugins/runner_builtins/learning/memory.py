@@ -3,8 +3,8 @@
 import fcntl
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -16,7 +16,10 @@ from runner.api import RunnerError, write_atomically
 from runner_builtins.learning.notes import append_line, read_text
 
 LISTS = {"rule": "rules.md", "checklist": "checklists/preflight.md"}
-_ENTRY = re.compile(r"\s*[-*] (?:\[.\] )?(.+?)(?: <!-- (\w+)\b.*-->)?\s*")
+_ITEM = re.compile(
+    r"(?m)^[ \t]*(?:[-*+]|\d+[.)]) +(?:\[.\] )?(.+(?:\n[ \t]+(?![-*+] |\d+[.)] )\S.*)*)\n?"
+)
+_MARK = re.compile(r"<!-- (.+?)(?::.*?)? ?-->")
 
 
 class Lesson(msgspec.Struct, omit_defaults=True):
@@ -36,6 +39,10 @@ class Lesson(msgspec.Struct, omit_defaults=True):
     demoted: bool = False
     archived: bool = False
     score: float | None = None
+
+    def __post_init__(self) -> None:
+        if not self.last_seen.tzinfo:
+            self.last_seen = self.last_seen.astimezone()
 
     @property
     def in_full(self) -> str:
@@ -58,11 +65,13 @@ class Memory:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def lessons(self) -> list[Lesson]:
-        folders = ("lessons", "decisions", "archive")
-        return [
-            self._read(file) for name in folders for file in sorted(self.root.glob(f"{name}/*.md"))
-        ]
+    def lessons(self, *, skip_broken: bool = False) -> list[Lesson]:
+        found = []
+        for folder in ("lessons", "decisions", "archive"):
+            for file in sorted(self.root.glob(f"{folder}/*.md")):
+                with suppress(RunnerError) if skip_broken else nullcontext():
+                    found.append(self._read(file))
+        return found
 
     def lesson(self, lesson_id: str) -> Lesson:
         if found := [each for each in self.lessons() if each.id == lesson_id]:
@@ -89,18 +98,22 @@ class Memory:
 
     def entries(self, kind: str) -> list[tuple[str, str | None]]:
         """The text of each rule or checklist item, and its lesson's id if it came from one."""
-        found = map(_ENTRY.fullmatch, read_text(self.root / LISTS[kind]).split("\n"))
-        return [(entry[1], entry[2]) for entry in found if entry]
+        return [_parsed(item) for item in _ITEM.finditer(read_text(self.root / LISTS[kind]))]
 
     def add_entry(self, kind: str, text: str, lesson: Lesson, why: str) -> None:
         if lesson.id not in [key for _, key in self.entries(kind)]:
             box = "[ ] " * (kind == "checklist")
             append_line(self.root / LISTS[kind], f"- {box}{text} <!-- {lesson.id}: {why} -->")
 
+    def reword_entry(self, kind: str, old: str, new: str, lesson: Lesson) -> bool:
+        is_untouched = (old, lesson.id) in self.entries(kind)
+        if is_untouched:
+            self._rewrite(kind, lesson, lambda item: item.replace(old, new, 1))
+        return is_untouched
+
     def remove_entries(self, lesson: Lesson) -> None:
-        for file in filter(Path.exists, (self.root / name for name in LISTS.values())):
-            kept = [line for line in read_text(file).split("\n") if f"<!-- {lesson.id}" not in line]
-            write_atomically(file, "\n".join(kept).encode())
+        for kind in LISTS:
+            self._rewrite(kind, lesson, lambda _: "")
         self.playbook(lesson).unlink(missing_ok=True)
 
     def playbook(self, lesson: Lesson) -> Path:
@@ -115,6 +128,13 @@ class Memory:
     def keep(self, name: str, record: dict[str, Any]) -> None:
         write_atomically(self.root / name, json.dumps(record, indent=1).encode() + b"\n")
 
+    def _rewrite(self, kind: str, lesson: Lesson, change: Callable[[str], str]) -> None:
+        if text := read_text(file := self.root / LISTS[kind]):
+            text = _ITEM.sub(
+                lambda it: change(it[0]) if _parsed(it)[1] == lesson.id else it[0], text
+            )
+            write_atomically(file, text.encode())
+
     def _read(self, file: Path) -> Lesson:
         parts = re.fullmatch(r"---\n(.*?)\n---\n(.*)", text := read_text(file), re.DOTALL)
         written = datetime.fromtimestamp(file.stat().st_mtime).astimezone()
@@ -127,3 +147,8 @@ class Memory:
             raise RunnerError(f"{file}: {' '.join(str(error).split())}") from None
         self._files[lesson.id] = file
         return lesson
+
+
+def _parsed(item: re.Match[str]) -> tuple[str, str | None]:
+    mark = _MARK.search(item[1])
+    return " ".join(_MARK.sub("", item[1]).split()), mark[1] if mark else None

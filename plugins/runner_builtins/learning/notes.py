@@ -13,6 +13,8 @@ import msgspec
 from runner.api import RunnerError
 
 MAX_LENGTH = 600
+# As a request, and not as in "I can never remember this command".
+ASKS = re.compile(r"(?i)(?:^|[.!?:;,]\s*|\b(?:please|and)\s+)remember this\s*(?:[^\w\s]|$)")
 _LINE = re.compile(r"- (.*?)(?: <!-- (\{.*\}) -->)?\s*")
 
 
@@ -30,12 +32,13 @@ class Note(msgspec.Struct, omit_defaults=True):
 
     def __post_init__(self) -> None:
         self.text, self.prevention = map(one_line, (self.text, self.prevention))
-        asks = self.remember or re.search(r"(?i)\bremember this\b", self.text)
+        asks = self.remember or ASKS.search(self.text)
         self.remember = bool(asks) and self.origin == "person"
 
     @property
     def id(self) -> str:
-        return sha256(f"{self.source}\0{self.text}".encode(errors="replace")).hexdigest()[:8]
+        said = self.source, self.text, self.prevention, self.severity, str(self.remember)
+        return sha256("\0".join(said).encode(errors="replace")).hexdigest()[:8]
 
 
 def one_line(text: str) -> str:

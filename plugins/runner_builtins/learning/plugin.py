@@ -54,7 +54,10 @@ def learn_from_interaction(
     severity: Literal["low", "normal", "high"] = "normal",
     sure: bool = True,
 ) -> str:
-    """Notes a mistake or discovery for later runs, in one sentence, and how to prevent it."""
+    """Notes a mistake or discovery for later runs, in one sentence, and how to prevent it.
+
+    To add a prevention to a known lesson, give its id as the lesson.
+    """
     from runner_builtins.learning import notes
 
     note = notes.Note(
@@ -66,7 +69,14 @@ def learn_from_interaction(
         not sure,
     )
     with (memory := _memory(ctx)).locked():
-        notes.add(memory.root, [note])
+        known = [each for each in memory.lessons(skip_broken=True) if each.id == note.text]
+        if not known:
+            notes.add(memory.root, [note])
+        elif known[0].vouched or known[0].prevention:
+            return "not noted: that lesson is a person's, or has a prevention"
+        else:  # No new sighting, so no new source.
+            known[0].prevention = note.prevention
+            memory.save(known[0])
     return "noted"
 
 

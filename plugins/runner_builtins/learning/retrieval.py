@@ -30,7 +30,9 @@ def search(lessons: list[Lesson], query: str, least_shared: int = 1) -> list[Les
 
 def briefing(memory: Memory, job: str, task: str) -> tuple[str, list[str]]:
     """The text for a prompt, and the ids of the lessons in it."""
-    lessons = [each for each in memory.lessons() if not (each.archived or each.demoted)]
+    # The daily pass reports a broken file. It must not stop jobs that have nothing to do with it.
+    readable = memory.lessons(skip_broken=True)
+    lessons = [each for each in readable if not (each.archived or each.demoted)]
     # One shared word is often chance.
     found = search(lessons, f"{job} {task}", least_shared=2)
     own = sorted((each for each in lessons if job in each.jobs), key=lambda each: each not in found)
@@ -40,6 +42,7 @@ def briefing(memory: Memory, job: str, task: str) -> tuple[str, list[str]]:
     lines = [("Rule", text, key) for text, key in memory.entries("rule") if key not in narrow]
     lines.sort(key=lambda line: line[2] not in relevant)
     lines += [("Check first", text, key) for text, key in memory.entries("checklist")]
+    standing = len(lines)
     for lesson in [each for each in relevant.values() if each.sources or each.vouched][
         :MAX_LESSONS
     ]:
@@ -48,13 +51,16 @@ def briefing(memory: Memory, job: str, task: str) -> tuple[str, list[str]]:
         elif "rule" not in lesson.promoted:
             lines.append((lesson.kind.capitalize(), lesson.in_full, lesson.id))
 
-    text, used = "", []
-    for label, line, key in lines:
-        entry = f"- {label}{f' {key}' if key else ''}: {line}\n"
-        if len(text + entry) <= MAX_CHARACTERS:
-            text += entry
-            used += [key] if key and key not in used else []
-    return text.rstrip(), used
+    entries = [f"- {label}{f' {key}' if key else ''}: {line}\n" for label, line, key in lines]
+    reserved = min(len("".join(entries[standing:])), MAX_CHARACTERS // 3)
+    text, used, left_out = "", [], 0
+    for place, (entry, (_, _, key)) in enumerate(zip(entries, lines, strict=True)):
+        if len(text + entry) > MAX_CHARACTERS - reserved * (place < standing):
+            left_out += 1
+            continue
+        text += entry
+        used += [key] if key and key not in used else []
+    return (text + f"({left_out} more did not fit.)" * bool(left_out)).rstrip(), used
 
 
 def note_retrieval(memory: Memory, month: str, run: int, job: str, lessons: list[str]) -> None:

@@ -31,15 +31,18 @@ def metrics() -> "Command":
 
     @click.command()
     @click.option("--output", metavar="FILE", help="Replace this file, for a textfile collector.")
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
     @click.pass_obj
-    def command(operator: "Operator", output: str | None) -> None:
+    def command(operator: "Operator", output: str | None, as_json: bool) -> None:
         """Print metrics in the Prometheus text format."""
         from prometheus_client import generate_latest, write_to_textfile
 
-        from runner_builtins.operator.metrics import measure
+        from runner_builtins.operator.metrics import as_samples, measure
 
         if output:
             write_to_textfile(output, measure(operator))
+        elif as_json:
+            click.echo(as_samples(measure(operator)))
         else:
             click.echo(generate_latest(measure(operator)), nl=False)
 

@@ -1,5 +1,6 @@
 """Metrics. All are gauges: the ledger is pruned, so no count of runs only ever grows."""
 
+import json
 from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Gauge
@@ -52,6 +53,13 @@ def measure(operator: Operator) -> CollectorRegistry:
         if last.get("finished_at"):
             duration.labels(name).set(_seconds(last["finished_at"]) - _seconds(last["started_at"]))
     return registry
+
+
+def as_samples(registry: CollectorRegistry) -> str:
+    samples = (sample for metric in registry.collect() for sample in metric.samples)
+    return json.dumps(
+        [{"name": s.name, "labels": s.labels, "value": s.value} for s in samples], indent=2
+    )
 
 
 def _seconds(time: str | None) -> float:

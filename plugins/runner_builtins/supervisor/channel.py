@@ -43,7 +43,7 @@ class Channel:
                 int(each["id"]),
                 each["channel_id"],
                 each["author"]["id"],
-                re.sub(r"\\([^\w\s]|_)", r"\1", each["content"]),
+                re.sub(r"\\([^\w\s]|_)", r"\1", _text_of(each)),
                 [user["id"] for user in each["mentions"]],
                 datetime.fromisoformat(each["timestamp"]).timestamp(),
             )
@@ -62,3 +62,13 @@ class Channel:
         except DeliveryError as error:
             raise JobError(str(error), "unreachable") from None
         return json.loads(reply.text)
+
+
+def _text_of(post: dict[str, Any]) -> str:
+    """Many bots report in embeds, with no content at all."""
+    parts = [post["content"]]
+    for embed in post.get("embeds", ()):
+        if embed.get("type", "rich") == "rich":  # The others are previews of links.
+            parts += [embed.get("title"), embed.get("description")]
+            parts += [f"{field['name']}: {field['value']}" for field in embed.get("fields", ())]
+    return "\n".join(filter(None, parts))

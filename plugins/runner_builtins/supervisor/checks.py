@@ -8,7 +8,7 @@ import msgspec
 
 from runner.api import format_duration
 
-_SCORE = re.compile(r"(?i)\bscore\W{0,4}(-?\d+(?:\.\d+)?)")
+_SCORE = re.compile(r"(?i)\bscore(?: is| of| was)?\W{0,4}?(-?\d+(?:\.\d+)?)")
 _SAYS_FAILED = re.compile(r"(?m)\b(FAILED|FAILING|ERROR)\b|^Traceback ")
 
 

@@ -45,7 +45,7 @@ def poll(
     if not reply or reply.marker in (STATUS, REVIEW):
         return protocol.message(reply.marker, f"<@{channel.peer}>", reply.body) if reply else ""
     objection = objections[0] if objections else _SILENCE
-    is_news = record(ctx, "the peer", f"run {ctx.run_id}", objection)
+    is_news = record(ctx, "the peer", f"run {ctx.run_id}", objection, many_jobs=True)
     if not objection:
         return protocol.message(ACK, f"<@{channel.peer}>", "")
     if is_news:

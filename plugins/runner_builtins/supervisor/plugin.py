@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from runner.api import Context, Job, Problem, cli_command, collector, hookimpl, parse_duration
 
 Duration = str | float
+_REST = "30m"
 
 
 @collector("supervise")
@@ -35,7 +36,7 @@ def peer(
     jobs: list[str] | None = None,
     ask_every: Duration | None = None,
     patience: Duration = "15m",
-    rest: Duration = "30m",
+    rest: Duration = _REST,
     max_age: Duration | None = None,
     min_score: float | None = None,
     allow_repeats: bool = True,
@@ -64,11 +65,17 @@ def runner_check_job(job: Job) -> Iterator[Problem]:
         yield Problem("prompt", "would let a model reword the supervisor's messages")
     if "operator" in job.params and str(job.params["operator"]) not in job.mentions:
         yield Problem("mentions", "must list the operator, or an escalation pings nobody")
+    seconds = {"rest": parse_duration(_REST)}
     for name in {"max_age", "ask_every", "patience", "rest"} & job.params.keys():
         try:
-            _seconds(job.params[name])
+            seconds[name] = _seconds(job.params[name]) or 0
         except ValueError as error:
             yield Problem(f"params.{name}", str(error))
+    if 0 < seconds.get("ask_every", 0) <= seconds["rest"]:
+        yield Problem(
+            "params.ask_every",
+            f'must be longer than "rest" ({_REST} unless set): a peer ignores what comes sooner',
+        )
 
 
 def _seconds(duration: Duration | None) -> float | None:

@@ -14,7 +14,7 @@ STATUS, REVIEW, ESCALATION, ACK = (
 )
 MAX_MESSAGES = 3
 _MARKER = re.compile("|".join(map(re.escape, (STATUS, REVIEW, ESCALATION, ACK))))
-_MAX_BODY = 900  # Even fully escaped, it stays one Discord message.
+MAX_BODY = 900  # Even fully escaped, it stays one Discord message.
 
 
 class Post(NamedTuple):
@@ -55,7 +55,7 @@ def message(marker: str, mention: str, body: str) -> str:
     body = _MARKER.sub(lambda found: f"({found[0][1:-1].lower()})", body).replace("@", "(at)")
     # Beside a link, or a URL with an underscore, the marker would be sent escaped.
     body = re.sub(r"://\S*", lambda url: url[0].replace("_", "%5F"), body).replace("](", "] (")
-    return f"{marker} {mention} {body[:_MAX_BODY]}".strip()
+    return f"{marker} {mention} {body[:MAX_BODY]}".strip()
 
 
 def take_turn(

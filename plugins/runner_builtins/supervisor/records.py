@@ -20,8 +20,18 @@ def mention_of(ctx: Context, operator: str) -> str:
     return f"<@{who}>" if is_id else who if who.startswith(("@", "<@")) else f"@{who}"
 
 
-def record(ctx: Context, subject: str, evidence: str, objection: Objection | None) -> bool:
-    """Returns whether a person must be told: not twice of one trouble, nor of one piece of work."""
+def record(
+    ctx: Context,
+    subject: str,
+    evidence: str,
+    objection: Objection | None,
+    *,
+    many_jobs: bool = False,
+) -> bool:
+    """Returns whether a person must be told: not twice of one trouble, nor of one piece of work.
+
+    If the subject speaks for `many_jobs`, a failure in other words is another trouble.
+    """
     records: list[dict[str, Any]] = ctx.checkpoint.setdefault("verdicts", [])
     kind, resolved = objection.kind if objection else "ok", resolved_ids(ctx.home)
     own = [each for each in records if each["subject"] == subject]
@@ -33,6 +43,8 @@ def record(ctx: Context, subject: str, evidence: str, objection: Objection | Non
         for each in own
         if each["kind"] == kind and (each["status"] == "open" or each["evidence"] == evidence)
     ]
+    if objection and kind == "failure" and many_jobs:
+        same = [each for each in same if _words(each["reason"]) == _words(objection.reason)]
     if same:
         same[-1]["evidence"] = evidence
         return False
@@ -49,3 +61,7 @@ def record(ctx: Context, subject: str, evidence: str, objection: Objection | Non
     records.append(about | verdict)
     records[:] = [each for each in records[:-_KEPT] if each["status"] == "open"] + records[-_KEPT:]
     return bool(objection)
+
+
+def _words(reason: str) -> set[str]:
+    return set(re.findall(r"\b[^\W\d][\w-]*", reason))

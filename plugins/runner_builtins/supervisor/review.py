@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from runner.api import Context, write_atomically
+from runner.api import Context, JobError, RunnerError, write_atomically
 from runner_builtins.supervisor.channel import Channel
 from runner_builtins.supervisor.checks import (
     Criteria,
@@ -12,10 +12,11 @@ from runner_builtins.supervisor.checks import (
     failure_in,
     objection_to,
 )
-from runner_builtins.supervisor.protocol import ESCALATION, message
+from runner_builtins.supervisor.protocol import ESCALATION, MAX_BODY, message
 from runner_builtins.supervisor.records import mention_of, record
 
 _RESULTS = ("ok", "failed", "timeout", "interrupted")
+_FOOTER_ROOM = 100
 
 
 def review(
@@ -32,9 +33,22 @@ def review(
     notices = []
     for subject, works in subjects.items():
         for work, objection in judged(ctx, subject, works, criteria, reviewer):
-            if record(ctx, subject, work.id, objection) and objection:
+            if (
+                record(ctx, subject, work.id, objection, many_jobs=subject not in jobs)
+                and objection
+            ):
                 notices.append(f"{subject}: {objection.reason}. {objection.recommendation}")
-    return message(ESCALATION, mention_of(ctx, operator), "\n".join(notices)) if notices else ""
+    return message(ESCALATION, mention_of(ctx, operator), _fitted(notices)) if notices else ""
+
+
+def _fitted(notices: list[str]) -> str:
+    """Whole lines, and a count of those that one message has no room for."""
+    shown = [notices[0][: MAX_BODY - _FOOTER_ROOM]]
+    for notice in notices[1:]:
+        if len("\n".join([*shown, notice])) <= MAX_BODY - _FOOTER_ROOM:
+            shown.append(notice)
+    rest = len(notices) - len(shown)
+    return "\n".join(shown + [f"And {rest} more: see runner supervisor list"] * bool(rest))
 
 
 def judged(
@@ -67,7 +81,12 @@ def _last_id(ctx: Context, subject: str) -> int:
 
 def _work_of_job(ctx: Context, name: str) -> list[Work]:
     last = _last_id(ctx, name)
-    runs = ctx.operator.history(name, statuses=_RESULTS, after_id=last, limit=20 if last else 1)
+    try:
+        runs = ctx.operator.history(
+            name, statuses=_RESULTS, after_id=last, limit=None if last else 1
+        )
+    except RunnerError as error:
+        raise JobError(f"params.jobs: {error}", "invalid_params") from None
     return [
         Work(
             str(run["id"]),
