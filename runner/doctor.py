@@ -22,7 +22,7 @@ from runner.times import format_duration
 
 _TAKE_THE_LOCK = """
 import sys; from runner.home import Home; from runner.locks import try_lock
-print("taken" if try_lock(Home(sys.argv[1]), "doctor") else "refused")
+print("taken" if try_lock(Home(sys.argv[1]), "doctor", 0) else "refused")
 """
 
 

@@ -1,12 +1,19 @@
 """Kernel file locks, which a dead holder gives up by itself. Lock files are never deleted."""
 
-from filelock import BaseFileLock, FileLock, Timeout
+import fcntl
+import os
+from typing import TYPE_CHECKING
 
 from runner.home import Home
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
-def try_lock(home: Home, name: str, wait: float = 0) -> BaseFileLock | None:
+
+def try_lock(home: Home, name: str, wait: float) -> "BaseFileLock | None":
     """The lock, held, or None if another holder kept it for `wait` seconds."""
+    from filelock import FileLock, Timeout
+
     lock = FileLock(
         home.locks / f"{name}.lock",
         fallback_to_soft=False,
@@ -20,6 +27,26 @@ def try_lock(home: Home, name: str, wait: float = 0) -> BaseFileLock | None:
     return lock
 
 
-def try_job_lock(home: Home, job_id: int, wait: float = 0) -> BaseFileLock | None:
-    # By number, so that a job keeps its lock when it is renamed.
-    return try_lock(home, f"job-{job_id}", wait)
+class JobLock:
+    """The same kind of lock, without waiting. With filelock it cost a fifth of a short run."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def release(self) -> None:
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+        os.close(self._descriptor)
+
+
+def try_job_lock(home: Home, job_id: int) -> JobLock | None:
+    descriptor = os.open(f"{home.locks}/{job_lock_name(job_id)}.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return JobLock(descriptor)
+
+
+def job_lock_name(job_id: int) -> str:
+    return f"job-{job_id}"  # By number, so that a job keeps its lock when it is renamed.

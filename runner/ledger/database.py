@@ -1,6 +1,7 @@
 """Opening the ledger, migrating it, and writing to it in transactions."""
 
 import fcntl
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -62,6 +63,21 @@ class Ledger:
         with self.db:
             idle.revoke(str(self._home.root))
             yield
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """A transaction for workers, who write often and at once.
+
+        The kernel wakes the next in line at once, where SQLite would have it sleep and try again.
+        This wait has no end, so it is not for ticks, which would pile up behind a stopped writer.
+        """
+        line = os.open(f"{self._home.locks}/writers.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(line, fcntl.LOCK_EX)
+            with self.transaction():
+                yield
+        finally:
+            os.close(line)
 
     def get(self, key: str, default: Any = None) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()

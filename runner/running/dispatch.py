@@ -1,5 +1,6 @@
 """Starting detached workers when there is work, and declaring the home idle when there is none."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -65,6 +66,7 @@ class Crew:
             return
         sys.stdout.flush()
         sys.stderr.flush()
+        gc.freeze()  # Else each worker's first collection copies every page.
         for _ in range(count):
             if os.fork() == 0:
                 self._become_worker()

@@ -27,7 +27,7 @@ def see_through(runtime: Runtime, attempt: Attempt) -> None:
 def _finish(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
     for wait in (*_WAITS_FOR_DISK, None):
         try:
-            with runtime.ledger.transaction():
+            with runtime.ledger.turn():
                 _record(runtime, attempt, outcome)
             break
         except sqlite3.OperationalError:  # The result exists only here, so it is worth waiting.

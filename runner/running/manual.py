@@ -4,7 +4,7 @@ import time
 
 from runner.errors import RunnerError
 from runner.ledger.runs import LIVE, Run
-from runner.locks import try_job_lock
+from runner.locks import job_lock_name, try_lock
 from runner.outbox.by_hand import deliver_now
 from runner.registry.model import Job
 from runner.running.attempt import Attempt
@@ -36,7 +36,7 @@ def run_now(runtime: Runtime, job: Job, slot: int, echo: Echo, rehearsal: bool) 
                 "wait for it, or use `runner cancel`"
             )
         # The worker of a run that has just ended may hold the lock for a moment longer.
-        lock = try_job_lock(runtime.home, row.id, wait=2)
+        lock = try_lock(runtime.home, job_lock_name(row.id), wait=2)
         if not lock:
             raise RunnerError(f'another process holds the lock of "{job.name}"')
         run_id = ledger.runs.enter(row.id, "manual", Stretch(slot, slot, 1, RUN), now)

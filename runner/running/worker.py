@@ -12,13 +12,12 @@ import traceback
 from contextlib import suppress
 
 import msgspec
-from filelock import BaseFileLock
 
 from runner import heartbeat, idle
 from runner.alerts.digest import queue_alerts
 from runner.errors import EXPECTED, explain
 from runner.home import Home
-from runner.locks import try_job_lock
+from runner.locks import JobLock, try_job_lock
 from runner.outbox.courier import Couriers
 from runner.running.attempt import Attempt
 from runner.running.dispatch import Crew, settle, startable, workers_needed
@@ -82,14 +81,13 @@ def _drain_queue(runtime: Runtime, crew: Crew, couriers: Couriers) -> None:
             return
 
 
-def _take(runtime: Runtime) -> tuple[Attempt, BaseFileLock] | None:
+def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:
     ledger = runtime.ledger
-    with ledger.transaction():
-        now = runtime.clock.now()
+    with ledger.turn():
         for run in startable(runtime, _SPARE):
             if lock := try_job_lock(runtime.home, run.job_id):
                 job = ledger.jobs.get(run.job_id).job()
-                attempt = Attempt(runtime, ledger.runs.start(run, now), job)
+                attempt = Attempt(runtime, ledger.runs.start(run, runtime.clock.now()), job)
                 attempt.scratch.create()
                 return attempt, lock
     return None

@@ -1,0 +1,129 @@
+"""The same jobs in a home of ours and in a home of Hermes's, and one measured tick of each."""
+
+import json
+import os
+import random
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+SCRIPT = '#!/bin/bash\necho >> "{witness}"\necho "all is well"\n'
+
+
+def measure(argv, env):
+    stopwatch = [sys.executable, "-IS", Path(__file__).with_name("stopwatch.py")]
+    done = subprocess.run([*stopwatch, *argv], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def schedules(total, due):
+    """A cron line and its next time for each job. Those not due wait three hours or more."""
+    rng, now = random.Random(total), datetime.now(UTC).replace(second=0, microsecond=0)
+    for number in range(total):
+        at = now + timedelta(minutes=0 if number < due else rng.randrange(3 * 60, 21 * 60))
+        yield f"{at.minute} {at.hour} * * *", at
+
+
+class Contender:
+    def __init__(self, venv, folder, total, due=0, script=SCRIPT):
+        self.venv, self.folder, self.total, self.due = venv, folder, total, due
+        self.env = {"PATH": os.defpath, "HOME": str(folder), "TZ": "UTC"}
+        self.witness = folder / "witness"
+        (folder / "scripts").mkdir(parents=True)
+        (folder / "scripts/job.sh").write_text(script.format(witness=self.witness))
+        self.schedules = list(schedules(total, due))
+        self.set_up()
+
+    def tick(self):
+        """Counts only if exactly the due scripts ran, by their own account."""
+        if self.due:
+            self.make_due()
+        self.witness.write_text("")
+        cost = measure(self.argv, self.env)
+        assert (ran := self.witness.stat().st_size) == self.due, f"{ran} ran, not {self.due}"
+        return cost
+
+
+class Bare:
+    def __init__(self, venv):
+        self.tick = lambda: measure([venv / "bin/python", "-c", "pass"], {})
+
+
+class Ours(Contender):
+    def set_up(self):
+        self.argv = [self.venv / "bin/runner", "--home", self.folder, "tick"]
+        self.write_registry()
+        measure(self.argv, self.env)
+
+    def write_registry(self, **first_job):
+        jobs = [
+            {"name": f"job-{number}", "schedule": line, "script": "job.sh", "no_agent": True}
+            for number, (line, _) in enumerate(self.schedules)
+        ]
+        jobs[0] |= first_job
+        (self.folder / "registry.json").write_text(json.dumps({"jobs": jobs}, indent=2))
+        time.sleep(0.05)  # A registry that was saved this instant is read again by the next tick.
+
+    def make_due(self):
+        slot = int(self.schedules[0][1].timestamp())
+        self.sql("DELETE FROM runs")
+        self.sql("UPDATE jobs SET next_slot = ?1, due_at = ?1 WHERE id <= ?2", slot, self.due)
+        (self.folder / "var/idle").unlink(missing_ok=True)
+
+    def tick(self):
+        cost = super().tick()
+        if self.due:
+            assert self.sql("SELECT count(*) FROM runs WHERE status = 'ok'") == [(self.due,)]
+        return cost
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.folder / "var/ledger.db")) as db, db:
+            db.execute("PRAGMA foreign_keys = ON")
+            return db.execute(statement, values).fetchall()
+
+    def with_history(self, runs):
+        self.sql(
+            """WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT ?1)
+               INSERT INTO runs (job, trigger, slot, last_slot, status, claimed_at, finished_at)
+               SELECT n % ?2 + 1, 'schedule', ?3 - n, ?3 - n, 'ok', ?3 - n, ?3 - n FROM numbers""",
+            *(runs, self.total, int(time.time())),
+        )
+        return self
+
+
+class OursEdited(Ours):
+    def tick(self):
+        self.write_registry(description=f"edited at {time.time()}")
+        return super().tick()
+
+
+class Hermes(Contender):
+    def set_up(self):
+        hermes = self.venv / "bin/hermes"
+        self.env["HERMES_HOME"] = str(self.folder)
+        self.argv = [hermes, "cron", "tick"]
+        # Hermes writes the first job, so that the others have its own form.
+        create = ["cron", "create", "0 0 * * *", "--script", "job.sh", "--no-agent"]
+        subprocess.run([hermes, *create], env=self.env, check=True, capture_output=True)
+        self.file = self.folder / "cron/jobs.json"
+        [self.first] = json.loads(self.file.read_text())["jobs"]
+        self.make_due()
+
+    def make_due(self):
+        jobs = [
+            self.first
+            | {
+                "id": f"{number:012x}",
+                "name": f"job-{number}",
+                "schedule": {"kind": "cron", "expr": line, "display": line},
+                "schedule_display": line,
+                "next_run_at": at.isoformat(),
+            }
+            for number, (line, at) in enumerate(self.schedules)
+        ]
+        self.file.write_text(json.dumps({"jobs": jobs}, indent=2))

@@ -1,0 +1,87 @@
+"""Ticks of tickrunner and of Hermes, side by side. docs/performance.md describes the method.
+
+Usage: ticks.py VENVS [CASE]...  VENVS holds the environments that `make bench` installs.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from contenders import Bare, Hermes, Ours, OursEdited
+
+FLOOD = '#!/bin/bash\necho >> "{witness}"\nyes "a line of a very long log" | head -c 1000000000\n'
+
+
+def race(what, rounds, *contenders):
+    """The median for each. They take turns, so that a busy moment costs all alike."""
+    costs = [[each.tick()[what] for each in contenders] for _ in range(rounds + 1)]
+    return [median(column) for column in zip(*costs[1:], strict=True)]  # The first warms up.
+
+
+class Bench:
+    def __init__(self, venvs, scratch):
+        self.venvs, self.scratch, self.missed = venvs, scratch, 0
+
+    def ours(self, *jobs, kind=Ours, venv="ours", **options):
+        return kind(self.venvs / venv, Path(tempfile.mkdtemp(dir=self.scratch)), *jobs, **options)
+
+    def hermes(self, *jobs):
+        return self.ours(*jobs, kind=Hermes, venv="hermes")
+
+    def report(self, case, figures, target, holds):
+        self.missed += not holds
+        print(f"| {case} | {figures} | {target}: {'met' if holds else 'MISSED'} |", flush=True)
+
+    def idle(self):
+        bare = Bare(self.venvs / "ours")
+        for total in (125, 10_000):
+            start, ours = race("cpu", 100, bare, self.ours(total))
+            again, peer = race("cpu", 5, bare, self.hermes(total))
+            figures = (
+                f"{ours * 1000:.1f} ms, {ours / start:.2f}× a bare start | {peer / again:.0f}×"
+            )
+            self.report(f"Idle tick, {total:,} jobs, CPU", figures, "at most 2×", ours <= 2 * start)
+
+    def versus(self, case, contender, peer, rounds, factor):
+        ours, theirs = race("wall", rounds, contender, peer)
+        figures = f"{ours:.2f} s, {theirs / ours:.1f}× faster | {theirs:.2f} s"
+        self.report(case, figures, f"{factor}× faster", theirs >= factor * ours)
+
+    def one(self):
+        self.versus("One script due of 125", self.ours(125, 1), self.hermes(125, 1), 15, 3)
+
+    def hundred(self):
+        self.versus("100 due of 1,000", self.ours(1000, 100), self.hermes(1000, 100), 5, 20)
+
+    def thousand(self):
+        few, many = race("wall", 5, self.ours(1000, 100), self.ours(10_000, 1000))
+        figures = f"{many:.2f} s, {many / few:.1f}× the row above | not run"
+        self.report("1,000 due of 10,000", figures, "at most 11×", many <= 11 * few)
+
+    def edit(self):
+        edited = self.ours(10_000, kind=OursEdited)
+        self.versus("First tick after an edit, 10,000 jobs", edited, self.hermes(10_000), 7, 1)
+
+    def flood(self):
+        [peak] = race("mib", 3, self.ours(125, 1, script=FLOOD))
+        figures = f"{peak:.0f} MiB in the largest process | not run"
+        self.report("A script prints 1 GB", figures, "at most 50 MiB", peak <= 50)
+
+    def history(self):
+        empty, full = race("cpu", 100, self.ours(125), self.ours(125).with_history(1_000_000))
+        figures = f"{full / empty:.2f}× an empty ledger's | not run"
+        self.report("Idle tick, 1,000,000 runs, CPU", figures, "within 10%", full <= 1.1 * empty)
+
+
+CASES = ("idle", "one", "hundred", "thousand", "edit", "flood", "history")
+
+if __name__ == "__main__":
+    venvs = Path(sys.argv[1]).absolute()
+    # Not in /tmp, which may be memory, where a commit costs nothing.
+    with tempfile.TemporaryDirectory(dir=venvs) as scratch:
+        bench = Bench(venvs, scratch)
+        print("| Case | tickrunner | Hermes | Target |\n|---|---|---|---|")
+        for name in sys.argv[2:] or CASES:
+            getattr(bench, name)()
+    sys.exit(bench.missed > 0)
