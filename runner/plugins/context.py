@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,8 @@ from runner.times import Clock
 
 if TYPE_CHECKING:
     from runner.views.operator import Operator
+
+_home_at = lru_cache(1)(Home)  # Joining its paths anew was a twentieth of a short run.
 
 
 class Assignment(msgspec.Struct, frozen=True):
@@ -52,7 +54,7 @@ class Context:
         self, assignment: Assignment, plugins: Catalog, secrets: Secrets | None = None
     ) -> None:
         self._assignment = assignment
-        self._home = Home(assignment.home)
+        self._home = _home_at(assignment.home)
         self._known_secrets = secrets
         self.plugins = plugins
         self.job = assignment.job
