@@ -3,8 +3,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 RUNNER := $(BIN)/runner --home .
+BENCH := $(VENV)/bench
+CHAOS := PYTHONPATH=tests $(BIN)/python -m proofs.chaos
 
-.PHONY: run test lint docs clean
+.PHONY: run test lint docs bench chaos fuzz clean
 
 run: $(VENV)/.run
 	$(RUNNER) tick --wait >/dev/null
@@ -21,6 +23,23 @@ lint: $(VENV)/.lint
 
 docs: $(VENV)/.test
 	$(BIN)/python -P tests/support/command_reference.py > docs/commands.md
+
+# docs/performance.md describes these three. Options go in ARGS.
+bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
+	rm -rf $(BENCH)/ours $(BENCH)/*.whl
+	$(BIN)/pip wheel -q --no-deps -w $(BENCH) .
+	$(PYTHON) -m venv $(BENCH)/ours
+	$(BENCH)/ours/bin/pip install -q $(BENCH)/*.whl
+	$(BIN)/python benchmarks/views.py
+	$(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
+
+chaos: $(VENV)/.test
+	$(CHAOS) $(ARGS)
+	for guarantee in one_outcome started_once no_overlap checkpoint_with_message message_arrives; \
+	do $(CHAOS) --kills 150 --sabotage $$guarantee || exit 1; done
+
+fuzz: $(VENV)/.test
+	$(BIN)/python proofs/fuzz.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) dist .mypy_cache .pytest_cache .ruff_cache
@@ -39,3 +58,7 @@ $(VENV)/.test: pyproject.toml | $(BIN)/pip
 $(VENV)/.lint: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[test,lint]'
 	touch $@
+
+$(BENCH)/hermes/bin/hermes:
+	$(PYTHON) -m venv $(BENCH)/hermes
+	$(BENCH)/hermes/bin/pip install -q hermes-agent==0.19.0

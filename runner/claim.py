@@ -1,6 +1,7 @@
 """Giving every due slot its entry in the ledger. Needs a transaction."""
 
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import groupby, takewhile
 
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import UNSEEN, JobRow
@@ -39,12 +40,26 @@ def _claim_job(ledger: Ledger, row: JobRow, now: float) -> list[int | None]:
     stretches: list[Stretch] = []
     if next_slot is not None and next_slot + job.start_offset <= now:
         stretches, next_slot = decide(job, next_slot, now)
+        stretches = [part for each in stretches for part in _not_entered(ledger, job, row, each)]
         stretches = _admit(ledger, job, row, stretches, now)
     ledger.jobs.advance(row.id, next_slot, job.start_offset)
     entered = [ledger.runs.enter(row.id, "schedule", stretch, now) for stretch in stretches]
     if entered and entered[-1] and stretches[-1].verdict.status == "missed":
         ledger.jobs.note_result(row.id, entered[-1])
     return entered
+
+
+def _not_entered(ledger: Ledger, job: Job, row: JobRow, stretch: Stretch) -> Iterator[Stretch]:
+    """After the clock was set back, some of the slots have run already."""
+    entered = ledger.runs.slots_entered(row.id, stretch.first, stretch.last)
+    if not (entered and job.schedule):
+        yield stretch
+        return
+    slots = takewhile(stretch.last.__ge__, job.schedule.slots_from(stretch.first, job.zone))
+    for has_entry, group in groupby(slots, entered.__contains__):
+        if not has_entry:
+            free = list(group)
+            yield Stretch(free[0], free[-1], len(free), stretch.verdict)
 
 
 def _admit(

@@ -111,6 +111,11 @@ class Runs:
         )
         return cursor.lastrowid if cursor.rowcount else None
 
+    def slots_entered(self, job_id: int, first: int, last: int) -> set[int]:
+        query = """SELECT slot FROM runs INDEXED BY runs_once
+                   WHERE job = ? AND trigger = 'schedule' AND slot BETWEEN ? AND ?"""
+        return {slot for (slot,) in self._db.execute(query, (job_id, first, last))}
+
     def enter_after(self, job_id: int, upstream: Run, now: float) -> None:
         run_id = self.enter(job_id, "after", Stretch(upstream.slot, upstream.slot, 1, RUN), now)
         self._db.execute("UPDATE runs SET upstream = ? WHERE id = ?", (upstream.id, run_id))

@@ -124,6 +124,24 @@ def test_a_started_slot_never_repeats_after_a_step_back(home):
     assert lines(home, "ran") == [at(clock) for clock in ("08:00", "12:00", "09:00", "13:00")]
 
 
+@pytest.mark.parametrize("back_to", ["08:30", "11:30"])
+def test_missed_slots_are_entered_around_one_that_ran_before_a_step_back(home, back_to):
+    home.add_job("a", schedule="0 * * * *", command=NOTE)
+    for clock in ("08:00", "12:00", "15:00", back_to, "16:00"):
+        home.tick(at(clock))
+    entries = sorted(home.history(), key=lambda entry: entry["slot"])
+    assert [
+        (e["slot"][11:13], e["last_slot"][11:13], e["slots"], e["status"]) for e in entries
+    ] == [
+        ("08", "08", 1, "ok"),
+        ("09", "11", 3, "missed"),
+        ("12", "12", 1, "ok"),
+        ("13", "14", 2, "missed"),
+        ("15", "15", 1, "ok"),
+        ("16", "16", 1, "ok"),
+    ]
+
+
 def test_catch_up_all_runs_each_slot_in_order_within_max_late(home):
     home.add_job("a", schedule="0 * * * *", command=NOTE, catch_up="all", max_late="150m")
     home.tick(at("07:30"))

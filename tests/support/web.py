@@ -1,6 +1,7 @@
 """A loopback HTTP server."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -35,8 +36,9 @@ class Site:
                 self.send_response(status)
                 for name, value in {"Content-Length": len(body), **headers}.items():
                     self.send_header(name, str(value))
-                self.end_headers()
-                self.wfile.write(body)
+                with suppress(ConnectionError):  # The client may have been killed.
+                    self.end_headers()
+                    self.wfile.write(body)
 
             do_GET = do_POST = do_PUT = do_HEAD = serve
 

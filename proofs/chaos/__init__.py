@@ -1,0 +1,1 @@
+"""A seeded run of real processes under every failure at once. See docs/performance.md."""

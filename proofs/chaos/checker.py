@@ -1,0 +1,127 @@
+"""The five guarantees. What the runner says is a claim; the jobs and the fakes are the evidence."""
+
+import re
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from .world import CHURNED
+
+NEVER_RAN = ("skipped", "missed")
+
+
+class Event(NamedTuple):
+    kind: str
+    job: str
+    slot: str
+    pid: str
+    checkpoint: str
+
+
+class Evidence:
+    def __init__(self, world):
+        self.jobs = {job["name"]: job for job in world.jobs}
+        self.minutes = range(world.first_minute, world.minute + 1)
+        self.events = [Event(*line.split()) for line in world.witness.read_text().splitlines()]
+        self.starts = [event for event in self.events if event.kind == "start"]
+        self.arrived = {
+            (world.targets[service], *mark)
+            for service, fake in world.fakes.items()
+            for message in fake.messages
+            for mark in re.findall(r"<(\S+) (\S+) (\d+)>", message.text)
+        }
+        self.entries = world.run("history", "--json")
+        run_names = {entry["id"]: (entry["job"], entry["slot"]) for entry in self.entries}
+        self.dead = {
+            (message["target"], *run_names.get(message["run"], ()))
+            for message in world.run("outbox", "--json")
+            if message["status"] == "dead"
+        }
+
+    def succeeded(self):
+        return {(each["job"], each["slot"]) for each in self.entries if each["status"] == "ok"}
+
+    def targets_lacking(self, job, slot):
+        lines = range(1, int(self.jobs[job]["env"]["LINES"]) + 1)
+        return [
+            target
+            for target in self.jobs[job]["deliver"]
+            if (target, job, slot) not in self.dead
+            and not all((target, job, slot, str(line)) in self.arrived for line in lines)
+        ]
+
+
+def one_outcome(evidence):
+    """Every slot has one outcome, and it fits what the job saw."""
+    outcomes = defaultdict(list)
+    for entry in evidence.entries:
+        for minute in range(_minute(entry["slot"]), _minute(entry["last_slot"]) + 1):
+            outcomes[entry["job"], _slot(minute)].append(entry["status"])
+    succeeded = evidence.succeeded()
+    owed = {(event.job, event.slot) for event in evidence.starts}
+    for name, job in evidence.jobs.items():
+        if "after" in job:
+            owed |= {(name, slot) for upstream, slot in succeeded if upstream in job["after"]}
+        elif name != CHURNED:
+            owed |= {(name, _slot(minute)) for minute in evidence.minutes}
+    for job, slot in sorted(owed | set(outcomes)):
+        statuses = outcomes[job, slot]
+        if len(statuses) != 1 or statuses[0] in ("queued", "running"):
+            yield f"{job} {slot} has the outcomes {statuses}"
+    for event in evidence.starts:
+        if set(outcomes[event.job, event.slot]) & set(NEVER_RAN):
+            yield f"{event.job} {event.slot} started, and is said not to have"
+    ended = {(event.job, event.slot) for event in evidence.events if event.kind == "end"}
+    for job, slot in succeeded - ended:
+        yield f"{job} {slot} is said to be ok, and never reached its end"
+
+
+def started_once(evidence):
+    """No slot starts twice, except for the retries that its job asks for."""
+    for (job, slot), count in Counter((each.job, each.slot) for each in evidence.starts).items():
+        if count > 1 + evidence.jobs[job].get("retries", 0):
+            yield f"{job} {slot} started {count} times"
+
+
+def no_overlap(evidence):
+    """Once a run has started, no earlier run of its job gives a sign of life."""
+    newest = {}
+    for event in evidence.events:
+        if event.kind == "start":
+            newest[event.job] = event
+        elif newest[event.job].pid != event.pid:
+            yield f"{event.job} {event.slot} was alive after {newest[event.job].slot} started"
+
+
+def checkpoint_with_message(evidence):
+    """A run is handed the checkpoint of the last run that had a message, and of no other."""
+    announced = {(job, slot) for _, job, slot, *_ in evidence.arrived}
+    expected = {}
+    last_try = {(event.job, event.slot): event for event in evidence.starts}
+    for event in evidence.starts:
+        if event.checkpoint != "-" and evidence.targets_lacking(event.job, event.checkpoint):
+            yield f"{event.job} {event.checkpoint} left its checkpoint, and not its message"
+        due = expected.pop(event.job, None)
+        if due and event.checkpoint != due:
+            yield f"{event.job} {due} left its message, and not its checkpoint"
+        if (event.job, event.slot) in announced and event is last_try[event.job, event.slot]:
+            expected[event.job] = event.slot
+
+
+def message_arrives(evidence):
+    """Every message reaches all of its targets whole, or is listed as dead."""
+    queued = evidence.succeeded() | {(job, slot) for _, job, slot, _ in evidence.arrived}
+    for job, slot in sorted(queued):
+        for target in evidence.targets_lacking(job, slot):
+            yield f"the message of {job} {slot} never reached {target}"
+
+
+GUARANTEES = (one_outcome, started_once, no_overlap, checkpoint_with_message, message_arrives)
+
+
+def _minute(slot):
+    return int(datetime.fromisoformat(slot).timestamp()) // 60
+
+
+def _slot(minute):
+    return datetime.fromtimestamp(minute * 60, UTC).isoformat()

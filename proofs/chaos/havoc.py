@@ -1,0 +1,132 @@
+"""What goes wrong, and how often. The seed fixes the choices; the machine decides the timing."""
+
+import os
+import random
+import time
+from collections import Counter
+from contextlib import suppress
+
+from .processes import Processes
+from .world import CHURNED
+
+BEAT_SECONDS = 0.05
+VICTIMS = {"worker": 9, "script": 6, "tick": 4, "edit": 1}
+FAULTS = {
+    "server_error": 4,
+    "bad_gateway": 2,
+    "hang_up": 2,
+    "ok_false": 2,
+    "accept_then_hang_up": 2,
+    "accept_then_stall": 1,
+    "bad_request": 1,
+    "rate_limited": 1,
+}
+# The chance of each in one beat.
+EVENTS = {
+    "kill": 0.5,
+    "tick": 0.08,
+    "race": 0.01,
+    "edit": 0.015,
+    "rewrite": 0.01,
+    "jump": 0.012,
+    "fill": 0.006,
+    "lull": 0.002,
+}
+
+
+class Havoc:
+    def __init__(self, world, seed, disk_is_small):
+        self.world, self.rng, self.disk_is_small = world, random.Random(seed), disk_is_small
+        self.processes = Processes(world)
+        self.kills, self.done = Counter(), Counter()
+        self._filler, self._full_until = world.home / "filler", 0
+        self._endpoint_rng = random.Random(seed)
+
+    def rage(self, kills):
+        self.world.run("tick", "--wait")
+        for fake in self.world.fakes.values():
+            fake.fault_for = lambda _request, fake=fake: self._fault(fake)
+        while self.kills.total() < kills:
+            time.sleep(BEAT_SECONDS)
+            self.processes.reap()
+            if time.monotonic() > self._full_until:
+                self._filler.unlink(missing_ok=True)
+            for event, chance in EVENTS.items():
+                if self.rng.random() < chance:
+                    getattr(self, event)()
+
+    def calm_down(self):
+        """Mends the world, but not the runner's files, and ticks until nothing is in flight."""
+        world = self.world
+        self._filler.unlink(missing_ok=True)
+        for fake in world.fakes.values():
+            fake.fault_for = None
+        for _ in range(10):
+            while self.processes.reap():
+                time.sleep(BEAT_SECONDS)
+            world.write_registry()
+            world.set_clock(world.latest_minute + 61)  # Past the longest wait for a retry.
+            world.run("tick", "--wait")
+            entries = world.run("history", "--json") + world.run("outbox", "--json")
+            if not {each["status"] for each in entries} & {"queued", "running", "pending"}:
+                return
+
+    def kill(self):
+        kind = _weighted(self.rng, VICTIMS)
+        self.kills[kind] += self.processes.kill_one(kind, self.rng)
+
+    def tick(self, count=1):
+        if self.processes.commands_running() < 4:  # Else a slow machine would only fall behind.
+            self.world.set_clock(self.world.minute + (self.rng.random() < 0.9))
+            for _ in range(count):
+                self.processes.start("tick")
+            self.done["ticks"] += count
+
+    def race(self):
+        self.tick(3)
+
+    def edit(self):
+        name = self.rng.choice(self.world.jobs)["name"]
+        describe = ["edit", name, "--description", str(self.rng.random())]
+        churn = [[command, CHURNED] for command in ("pause", "resume", "cancel")]
+        self.processes.start(*self.rng.choice([describe, describe, *churn]))
+        self.done["registry edits"] += 1
+
+    def rewrite(self):
+        """As an editor does: in place, and now and then cut short."""
+        text = self.world.registry(without=self.rng.choice([None, None, CHURNED]))
+        with suppress(OSError):
+            self.world.write_registry(text[: len(text) // self.rng.choice([1, 1, 1, 2])])
+        self.done["registry edits"] += 1
+
+    def jump(self):
+        world, rng = self.world, self.rng
+        # Forward; back a little, which is waited out; and back so far that it is a correction.
+        minutes = rng.choice([rng.randint(2, 30), rng.randint(60, 400), -rng.randint(1, 8), -200])
+        if world.minute + minutes > world.first_minute:
+            world.set_clock(world.minute + minutes)
+            self.done["clock jumps"] += 1
+
+    def fill(self):
+        if self.disk_is_small:
+            disk = os.statvfs(self.world.home)
+            with suppress(OSError), open(self._filler, "ab", buffering=0) as filler:
+                filler.write(bytes(disk.f_bavail * disk.f_frsize))
+            self._full_until = time.monotonic() + self.rng.uniform(0.2, 2)
+            self.done["full disks"] += 1
+
+    def lull(self):
+        """Lets the home fall idle, so that the idle tick has its turn."""
+        self._filler.unlink(missing_ok=True)
+        time.sleep(2)
+
+    def _fault(self, fake):
+        if self._endpoint_rng.random() > 0.15:
+            return None
+        self.done["endpoint faults"] += 1
+        name = _weighted(self._endpoint_rng, FAULTS)
+        return fake.rate_limited(1) if name == "rate_limited" else getattr(fake, name)()
+
+
+def _weighted(rng, weights):
+    return rng.choices(list(weights), list(weights.values()))[0]
