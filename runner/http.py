@@ -113,11 +113,15 @@ def root_cause(error: BaseException) -> BaseException:
 def check_url(url: str) -> str:
     """Raises ValueError unless this is an http(s) URL, or will be once `${NAME}` is filled in."""
     url = url.strip()
-    if not url.startswith("${"):
+    if url.startswith("${"):
+        return url
+    if not url.lower().startswith(("http://", "https://")) or len(url.split()) > 1:
+        raise ValueError("expected a URL that starts with https:// or http://")
+    with suppress(ValueError):  # The library's own message may quote the password.
         parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.netloc or len(url.split()) > 1:
-            raise ValueError("expected a URL that starts with https:// or http://")
-    return url
+        if parts.hostname and ("${" in parts.netloc or parts.port != 0):
+            return url
+    raise ValueError("the URL has no usable host and port; in a password, percent-encode symbols")
 
 
 def _seconds(retry_after: object) -> float | None:

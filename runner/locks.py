@@ -39,7 +39,9 @@ class JobLock:
 
 
 def try_job_lock(home: Home, job_id: int) -> JobLock | None:
-    descriptor = os.open(f"{home.locks}/{job_lock_name(job_id)}.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    descriptor = os.open(
+        f"{home.locks}/{job_lock_name(job_id)}.lock", os.O_RDWR | os.O_CREAT, 0o600
+    )
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
@@ -22,7 +22,9 @@ _SECRET_NAME = re.compile(
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]{8,})@")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _URL = re.compile(r"://\S+")
-_CREDENTIAL = re.compile(r"(?<=:)[^/\s:@]+(?=@)|[\w-]{20,}", re.ASCII)
+_PASSWORDS = (re.compile(r"^://[^/:?#]*:([^/?#]+)@"), re.compile(r":([^/:@]+)@"))
+_TOKEN = re.compile(r"[\w-]{20,}", re.ASCII)
+_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#?]+)")
 _WORDS = re.compile(r"[a-z_-]+")
 
 
@@ -31,18 +33,34 @@ def looks_secret(name: str) -> bool:
 
 
 def credentials_in(text: str) -> list[str]:
-    """The passwords and token-like stretches of the URLs in a text."""
-    found = (each for url in _URL.findall(text) for each in _CREDENTIAL.finditer(url))
-    return [
-        each[0]
-        for each in found
-        if each.string.startswith("@", each.end()) or not _WORDS.fullmatch(each[0])
-    ]
+    """The passwords, secret parameters and token-like stretches of the URLs in a text."""
+    return [url[start:end] for url in _URL.findall(text) for start, end in _credential_spans(url)]
 
 
 def hide_credentials(text: str) -> str:
     """For showing a target whose URL was typed into the registry instead of `.env`."""
-    return _URL.sub(lambda url: Redactor(credentials_in(url[0])).text(url[0]), text)
+    return _URL.sub(lambda url: _masked_url(url[0]), text)
+
+
+def _credential_spans(url: str) -> Iterator[tuple[int, int]]:
+    """They may overlap."""
+    yield from (found.span(1) for shape in _PASSWORDS for found in shape.finditer(url))
+    for token in _TOKEN.finditer(url):
+        if url.startswith("@", token.end()) or not _WORDS.fullmatch(token[0]):
+            yield token.span()
+    for parameter in _PARAMETER.finditer(url):
+        if looks_secret(parameter[1]) and not VARIABLE.fullmatch(parameter[2]):
+            yield parameter.span(2)
+
+
+def _masked_url(url: str) -> str:
+    """By place, since masking a short password wherever it occurs would give it away."""
+    shown, done = "", 0
+    for start, end in sorted(_credential_spans(url)):
+        if start > done:
+            shown += url[done:start] + MASK.decode()
+        done = max(done, end)
+    return shown + url[done:]
 
 
 class Secrets:

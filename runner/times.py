@@ -43,7 +43,7 @@ def start_of_minute(instant: float) -> int:
 
 
 def parse_duration(value: str | float) -> float:
-    text = str(value).strip().lower()
+    text = f"{value:f}" if isinstance(value, float) else str(value).strip().lower()
     amounts = re.findall(_AMOUNT, text) if re.fullmatch(f"(?:{_AMOUNT})+", text) else []
     if re.fullmatch(_NUMBER, text):
         seconds = float(text)
@@ -56,8 +56,8 @@ def parse_duration(value: str | float) -> float:
     return seconds
 
 
-def format_duration(seconds: float) -> str:
-    """The two largest units, as in `1h30m`."""
+def format_duration(seconds: float, *, every_unit: bool = False) -> str:
+    """The two largest units, as in `1h30m`, unless all are asked for."""
     if seconds < 10:
         return f"{round(seconds, 1):g}s"
     rest, parts = round(seconds), []
@@ -65,7 +65,7 @@ def format_duration(seconds: float) -> str:
         count, rest = divmod(rest, _UNITS[unit])
         if count:
             parts.append(f"{count}{unit}")
-    return "".join(parts[:2])
+    return "".join(parts if every_unit else parts[:2])
 
 
 def parse_instant(text: str, zone: tzinfo) -> float:

@@ -13,6 +13,7 @@ import msgspec
 from runner.home import Home
 from runner.migration.literal_secrets import has_secret, map_texts, without_secrets
 from runner.migration.source import Candidate
+from runner.migration.storable import storable
 from runner.registry.fields import words
 from runner.registry.model import LOCAL, errors_in
 from runner.registry.targets import split_target
@@ -54,6 +55,8 @@ class Plan:
         self._format = format
         self._options = options
         self._planned: dict[str, bytes] = {}
+        for candidate in candidates:
+            _make_storable(candidate)
         self.replaced = (
             self._unsettled() if any((options.model, options.deliver, options.timezone)) else []
         )
@@ -101,9 +104,7 @@ class Plan:
         for each in self.candidates:
             seen[each.source] += 1
             each.source += f"#{seen[each.source]}" if seen[each.source] > 1 else ""
-            wanted = re.sub(
-                r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", without_secrets(each.name)
-            )
+            wanted = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", without_secrets(each.name))
             each.name = wanted = wanted.strip()[:_MAX_NAME].strip() or "job"
             if name := earlier.get((self._format, each.source)):
                 each.name, each.skipped, each.needs, each.notes = name, "imported before", {}, []
@@ -194,12 +195,20 @@ class Plan:
             movable = {error.field: error for error in errors if error.field in each.fields}
             for field, error in movable.items():
                 assert field
-                each.unmapped[field] = each.fields.pop(field)
-                each.need(field, f"{field}: {error.message}")
+                each.unmapped |= _masked({field: each.fields.pop(field)})
+                each.need(field, without_secrets(f"{field}: {error.message}"))
             if errors and not movable:
                 causes = [*each.needs.values(), *(error.message for error in errors)]
                 each.rejected, each.needs = "; ".join(causes), {}
         return not all(entry.job for entry in entries)
+
+
+def _make_storable(each: Candidate) -> None:
+    """An id may be made of a name, and a refusal may quote a value, so both may hold a secret."""
+    each.source = without_secrets(storable(each.source))
+    each.rejected = each.rejected and without_secrets(storable(each.rejected))
+    each.name, each.notes, each.needs = storable([each.name, each.notes, each.needs])
+    each.fields, each.unmapped = storable([each.fields, each.unmapped])
 
 
 def _check(job: dict[str, Any]) -> int:
@@ -223,18 +232,12 @@ def _by_variable(target: str, each: Candidate) -> str:
     return f"{kind}:${{{name}}}"
 
 
-def _masked(unmapped: dict[str, Any]) -> dict[str, Any]:
-    """As plain JSON, whatever a parser made of it."""
-
-    def mask(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        hidden = MASK.decode()
-        return {k: hidden if isinstance(v, str) and looks_secret(k) else v for k, v in pairs}
-
-    text = json.dumps(unmapped, default=str, skipkeys=True, ensure_ascii=False)
-    plain = json.loads(
-        text.encode(errors="replace"),
-        object_pairs_hook=mask,
-        parse_constant=str,
-        parse_int=lambda digits: int(digits) if len(digits) < 19 else digits,
-    )
-    return dict(map_texts(plain, without_secrets))
+def _masked(value: Any, key: str = "") -> Any:
+    """Without its secrets, whether their shape or their key gives them away."""
+    if isinstance(value, dict):
+        return {without_secrets(name): _masked(each, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_masked, value))
+    if isinstance(value, str):
+        return MASK.decode() if looks_secret(key) else without_secrets(value)
+    return value

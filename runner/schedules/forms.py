@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import count
+from math import isnan
 from typing import Any
 
 import msgspec
@@ -48,7 +49,7 @@ class Interval(msgspec.Struct, frozen=True, tag="interval"):
 
     def in_words(self, zone: tzinfo) -> str:
         phase = f", counted from {wall_time(self.anchor, zone)}" if self.anchor else ""
-        return f"every {format_duration(self.seconds)}{phase}"
+        return f"every {format_duration(self.seconds, every_unit=True)}{phase}"
 
 
 class Once(msgspec.Struct, frozen=True, tag="once"):
@@ -138,6 +139,8 @@ def _cron(written: str) -> Schedule:
 
 
 def _interval(seconds: float, anchor: int) -> Interval:
+    if isnan(seconds):
+        raise ValueError("the interval is not a number")
     if seconds < MINUTE:
         raise ValueError(f"an interval of {seconds:g}s is under a minute, the time between ticks")
     if seconds > FOREVER:

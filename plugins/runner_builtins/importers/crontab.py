@@ -12,15 +12,16 @@ from zlib import crc32
 from runner.api import Candidate, Source
 from runner_builtins.importers.mapping import set_cron
 
-_VARIABLE = re.compile(r"""\s*([A-Za-z_]\w*)\s*=\s*(?:"(.*)"|'(.*)'|(.*?))\s*""")
-_ENTRY = re.compile(r"\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*?)\s*")
+_VARIABLE = re.compile(r"""([A-Za-z_]\w*)\s*=\s*(?:"(.*)"|'(.*)'|(.*))""")
+_ENTRY = re.compile(r"(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(\S.*)")
 _SERVICE_USERS = ("root", "www-data", "nobody", "postgres", "mysql", "apache", "nginx", "backup")
 _DISCARDS_OUTPUT = re.compile(r"(>\s*\S+\s+2>&1|&>>?\s*\S+)\s*$")
+_GLANCE = 1000  # How much of a command is searched: the time grows with the square of it.
 
 
 def read(source: Source, has_users: bool | None = None) -> Iterator[Candidate]:
     lines = list(enumerate(source.text.split("\n"), 1))
-    entries = [found for _, line in lines if (found := _ENTRY.fullmatch(line))]
+    entries = [found for _, line in lines if (found := _ENTRY.fullmatch(line.strip()))]
     doubt = None
     if has_users is None:
         has_users, doubt = _has_users([entry[2] for entry in entries])
@@ -28,9 +29,9 @@ def read(source: Source, has_users: bool | None = None) -> Iterator[Candidate]:
     for number, line in lines:
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        if variable := _VARIABLE.fullmatch(line):
+        if variable := _VARIABLE.fullmatch(line.strip()):
             variables[variable[1]] = variable[2] or variable[3] or variable[4] or ""
-        elif entry := _ENTRY.fullmatch(line):
+        elif entry := _ENTRY.fullmatch(line.strip()):
             candidate = _convert(source, entry[1].split(), entry[2], has_users, dict(variables))
             if doubt:
                 candidate.need("user", doubt)
@@ -68,8 +69,8 @@ def _convert(
     source_id = f"{crc32(' '.join(identity).encode()):08x}"
     user, rest = [*rest.split(maxsplit=1), ""][:2] if has_users else (None, rest)
     line, *stdin = (part.replace(r"\%", "%") for part in re.split(r"(?<!\\)%", rest))
-    candidate = Candidate(source_id, _name_for(line))
-    if re.search(r"\brunner'? (--home .+ )?tick\b", line):
+    candidate = Candidate(source_id, _name_for(line[:_GLANCE]))
+    if re.search(r"\brunner'? (--home .+ )?tick\b", line[:_GLANCE]):
         candidate.skipped = "it is tickrunner's own tick"
     set_cron(candidate, times, days_are_or=False)
 
@@ -87,10 +88,10 @@ def _convert(
         {"max_late": 0, "silence": "never"} if times != ["@reboot"] else {"silence": "never"}
     )
 
-    if mail and not _DISCARDS_OUTPUT.search(line):
+    candidate.wants_route = not _DISCARDS_OUTPUT.search(line[-_GLANCE:])
+    if mail and candidate.wants_route:
         candidate.unmapped["MAILTO"] = mail
         candidate.need("deliver", f"cron mailed its output to {mail} (apprise:mailto:// can)")
-    candidate.wants_route = not _DISCARDS_OUTPUT.search(line)
     account = _account(user) if user else None
     if user and not (account and account.pw_uid == os.geteuid()):
         candidate.unmapped["user"] = user

@@ -13,6 +13,8 @@ from runner_builtins.agents.endpoints import PROVIDERS
 EVERY_TOOL = ["terminal", "file", "web"]
 CHATS = ("telegram", "discord", "slack")
 _RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
+_DEEPEST = 24  # With room for the levels that the registry puts around it.
+_MOST_VALUES = 50_000
 _IDS = {
     "telegram": r"(-?\d+|@\w{4,})(:\d+)?",
     "discord": r"user:\d+|\d+(:\d+)?",
@@ -26,6 +28,9 @@ def converted(
     """`convert` pops the keys that it maps. What it leaves is kept."""
     if not isinstance(raw, dict):
         return Candidate(place, place, rejected="this is not a job")
+    if _is_outsize(raw):
+        label = raw["name"] if isinstance(raw.get("name"), str) else place
+        return Candidate(place, label, rejected="it is too large, or nested too deeply")
     job = _without_blanks(raw)
     given = str(job.pop("id", "") or job.pop("jobId", ""))
     name = str(job.pop("name", "") or given or place)
@@ -47,6 +52,21 @@ def converted(
     if found := re.search(r"\{(date|yesterday|time|job)\}", prompt):
         candidate.notes.append(f"{found[0]} in its prompt will now be filled in")
     return candidate
+
+
+def _is_outsize(job: dict[str, Any]) -> bool:
+    """With YAML's aliases a few lines can hold themselves, or a billion values."""
+    level: list[Any] = [job]
+    room = _MOST_VALUES
+    for _ in range(_DEEPEST):
+        if any(isinstance(each, int) and each.bit_length() > 10_000 for each in level):
+            return True  # Python refuses to print it.
+        holders = [each for each in level if isinstance(each, dict | list | tuple | set)]
+        if (room := room - sum(map(len, holders))) < 0:
+            return True
+        level = [value for each in holders for value in each]
+        level += [value for each in holders if isinstance(each, dict) for value in each.values()]
+    return bool(level)
 
 
 def _without_blanks(value: dict[str, Any]) -> dict[str, Any]:

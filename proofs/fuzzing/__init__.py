@@ -1,0 +1,1 @@
+"""The fuzzers that fuzz.py runs: for each parser, its inputs and its promises."""
