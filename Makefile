@@ -6,7 +6,7 @@ RUNNER := $(BIN)/runner --home .
 BENCH := $(VENV)/bench
 CHAOS := PYTHONPATH=tests $(BIN)/python -m proofs.chaos
 
-.PHONY: run test lint docs bench chaos fuzz clean
+.PHONY: run test lint docs pin store bench chaos fuzz clean
 
 run: $(VENV)/.run
 	$(RUNNER) tick --wait >/dev/null
@@ -23,6 +23,12 @@ lint: $(VENV)/.lint
 
 docs: $(VENV)/.test
 	$(BIN)/python -P tests/support/command_reference.py > docs/commands.md
+
+pin: $(VENV)/.test
+	PYTHONPATH=tests $(BIN)/python -P -m compatibility.offered
+
+store: $(VENV)/.test
+	PYTHONPATH=tests $(BIN)/python -P -m compatibility.store
 
 # docs/performance.md describes these three. Options go in ARGS.
 bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes

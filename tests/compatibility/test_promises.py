@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from compatibility.offered import offered, pinned
+from compatibility.stored_homes import STORED, VERSIONS, answers, restore
+from runner.ledger.schema import MIGRATIONS
+from support.helpers import at, lines, sql
+
+every_version = pytest.mark.parametrize("version", VERSIONS)
+
+
+def test_what_was_offered_still_is(home):
+    now = offered(home)
+    assert sorted(pinned() - now) == [], "programs were written against these"
+    assert sorted(now - pinned()) == [], "run `make pin`"
+
+
+def test_every_version_of_the_ledger_has_a_stored_home():
+    assert list(range(1, len(MIGRATIONS) + 1)) == VERSIONS, "run `make store`"
+
+
+def as_far_as(then, now):
+    """`now` without the keys that were added since `then`."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: as_far_as(then[key], now[key]) for key in then if key in now}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_far_as, then, now))
+    return now
+
+
+@every_version
+def test_a_stored_home_gives_the_same_answers(home, version):
+    restore(home, version)
+    then = json.loads((STORED / f"{version}/answers.json").read_text())
+    assert all(then.values()) and as_far_as(then, answers(home)) == then
+
+
+@every_version
+def test_a_stored_ledger_comes_to_the_tables_of_a_new_one(home, version):
+    home.tick(at("09:00"))
+    tables = "SELECT type, name, sql FROM sqlite_schema ORDER BY name"
+    new = sql(home, tables)
+    restore(home, version)
+    home.history()
+    assert sql(home, tables) == new, "a released migration was edited"
+
+
+@every_version
+def test_a_stored_home_goes_on_where_it_stopped(home, version, receiver):
+    restore(home, version)
+    home.write("mended", "")
+    home.write(".env", f"HOOK={receiver.url}/hook\n")
+    assert home.tick(at("08:01")) == []
+    assert [message.text for message in receiver.messages] == ["held", "held"]
+
+    entries = {entry["job"]: entry for entry in home.tick(at("09:00"))}
+    assert entries["steady"]["reason_code"] == "unchanged"
+    assert not entries.keys() & {"twice", "paused", "gone"}
+    assert [line for line in lines(home, "state/out") if "count " in line][-2:] == ["count 3 ✓"] * 2
+    assert any("🟢" in line and "broken" in line for line in lines(home, "state/alerts"))
+
+    home.tick(at("10:01"))
+    retried = home.history("retrying")[-1]
+    assert (retried["status"], retried["attempt"]) == ("ok", 2)
