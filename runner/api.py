@@ -27,18 +27,22 @@ from runner.plugins.decorators import (
 from runner.plugins.extensions import Command, Finding, Recipe, RunEvent
 from runner.plugins.hookspecs import hookimpl
 from runner.plugins.transport import Attachment, Message, Target, Transport
+from runner.registry.core_fields import parse_queue
 from runner.registry.fields import JobField, Setting, exact_text, trimmed, words
 from runner.registry.model import Job, Problem, Settings
+from runner.remote.orders import Order, Progress
 from runner.times import format_duration, parse_duration, zone_named
 
 if TYPE_CHECKING:
+    from runner.remote.host import Host
     from runner.views.operator import Operator
+
+_ON_USE = {"Host": "runner.remote.host", "Operator": "runner.views.operator"}
 
 
 def __getattr__(name: str) -> object:
-    """Ticks import this module, and have no use for the views."""
-    if name == "Operator":
-        return import_module("runner.views.operator").Operator
+    if name in _ON_USE:
+        return getattr(import_module(_ON_USE[name]), name)
     raise AttributeError(f"module 'runner.api' has no attribute {name!r}")
 
 
@@ -51,13 +55,16 @@ __all__ = [
     "Context",
     "DeliveryError",
     "Finding",
+    "Host",
     "Input",
     "Job",
     "JobError",
     "JobField",
     "Message",
     "Operator",
+    "Order",
     "Problem",
+    "Progress",
     "Recipe",
     "Remark",
     "Reply",
@@ -84,6 +91,7 @@ __all__ = [
     "import_extra",
     "importer",
     "parse_duration",
+    "parse_queue",
     "tool",
     "trimmed",
     "words",

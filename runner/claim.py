@@ -5,7 +5,7 @@ from itertools import groupby, takewhile
 
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import UNSEEN, JobRow
-from runner.ledger.runs import Run
+from runner.ledger.runs import Outcome, Run
 from runner.registry.model import Job
 from runner.running.groups import boot_id
 from runner.schedules.due import RUN, Stretch, Verdict, decide
@@ -15,6 +15,7 @@ from runner.times import HOUR, MINUTE, format_duration, start_of_minute
 CLOCK_CORRECTION = 3 * HOUR
 
 _USED_UP = Verdict("skipped", "max_runs", "the job has reached max_runs")
+_UNHEARD = Verdict("queued", "unheard", "waiting to hear whether the run before it has ended")
 
 
 def claim_due(ledger: Ledger, now: float, after_rehearsal: bool) -> list[int]:
@@ -82,7 +83,22 @@ def _admit(
     return [each._replace(verdict=refused.get(each.first, each.verdict)) for each in stretches]
 
 
+def judge_overlaps(ledger: Ledger, now: float) -> None:
+    """For the slots that were claimed before we had heard from the queues."""
+    for run in ledger.runs.waiting_for("unheard"):
+        earlier = [each for each in ledger.runs.live(run.job_id) if each.id < run.id]
+        if verdict := _overlap_with(earlier, ledger.jobs.get(run.job_id).job(), now):
+            ledger.runs.finish(run, Outcome(*verdict), now)
+        else:
+            ledger.runs.note(run.id, None, None)
+
+
 def _overlap(job: Job, live: list[Run], now: float) -> Verdict | None:
+    verdict = _overlap_with(live, job, now)
+    return _UNHEARD if verdict and live[0].is_abroad else verdict
+
+
+def _overlap_with(live: list[Run], job: Job, now: float) -> Verdict | None:
     if len(live) <= (1 if job.overlap == "queue" else 0):
         return None
     run, age = live[0], format_duration(max(0, now - live[0].slot))

@@ -120,8 +120,9 @@ def _targets(runtime: Runtime, registry: Registry, secrets: Secrets) -> Iterator
     with ThreadPoolExecutor(8) as pool:
         yield from pool.map(partial(_probe, registry, secrets), targets)
     for plugin in registry.plugins.manager.hook.runner_diagnose.get_hookimpls():
+        offered = {"target": Target("", settings, secrets), "jobs": registry.jobs}
         try:
-            yield from plugin.function(Target("", settings, secrets))  # type: ignore[misc]
+            yield from plugin.function(*map(offered.get, plugin.argnames))  # type: ignore[misc]
         except Exception as error:
             yield Finding(plugin.plugin_name.split()[0], "error", explain(error))
 

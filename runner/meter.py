@@ -12,7 +12,7 @@ from runner.errors import JobError
 from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.spending import Usage
-from runner.registry.model import Job, Settings
+from runner.registry.model import Allowance, Job, Settings
 from runner.times import Clock
 
 
@@ -55,7 +55,7 @@ class Meter:
         self, model: str, least: float | None, most: float | None, share: float
     ) -> Reservation | None:
         """None if it is better to wait than to be refused, or cut short, because of other runs."""
-        day = datetime.fromtimestamp(self._clock.now(), self._settings.zone).date().isoformat()
+        day = self._today()
         with self._ledger() as ledger:
             rooms, usd = list(self._rooms(ledger, day)), None
             tightest = min(rooms, key=lambda room: room.usd_if_freed)
@@ -69,6 +69,20 @@ class Meter:
                     return None
             job_id = ledger.runs.get(self._run_id).job_id
             return Reservation(ledger.spending.reserve(self._run_id, job_id, model, day, usd), usd)
+
+    def set_aside(self, ledger: Ledger, *, may_wait: bool) -> dict[str, Allowance] | None:
+        """Reserves all that a run may spend on another host. Needs a transaction.
+
+        None if it is better to wait for other runs.
+        """
+        day = self._today()
+        rooms = list(self._rooms(ledger, day))
+        usd = max(0, min(room.usd for room in rooms))
+        if may_wait and usd < min(room.usd_if_freed for room in rooms):
+            return None
+        job_id, label = ledger.runs.get(self._run_id).job_id, f"queue:{self._job.queue}"
+        ledger.spending.reserve(self._run_id, job_id, label, day, usd)
+        return {room.name: Allowance(room.usd, room.limit) for room in rooms}
 
     def settle(self, reservation: Reservation, usage: Usage, model: str | None = None) -> None:
         with self._ledger() as ledger:
@@ -96,10 +110,14 @@ class Meter:
         with Ledger(self._home) as ledger, ledger.transaction():
             yield ledger
 
+    def _today(self) -> str:
+        return datetime.fromtimestamp(self._clock.now(), self._settings.zone).date().isoformat()
+
     def _rooms(self, ledger: Ledger, day: str) -> Iterator[_Room]:
-        limit = self._job.budget_usd
-        left = limit - ledger.spending.of_run(self._run_id)
-        yield _Room(left, left, limit, "max_budget_usd")
+        spent, limit = ledger.spending.of_run(self._run_id), self._job.budget_usd
+        own = {"max_budget_usd": Allowance(limit, limit)} | self._settings.allowances
+        for name, each in own.items():
+            yield _Room(each.usd - spent, each.usd - spent, each.limit, name)
         for name, shared_limit, days in (
             ("daily_budget_usd", self._settings.daily_budget_usd, (day, day)),
             (

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from runner.errors import RunnerError
 from runner.home import Home
 from runner.plugins.context import Context, Input
 from runner.registry.model import Job
@@ -26,6 +27,11 @@ def context_for(home: Home, registry: Registry, job: Job, slot: int, secrets: Se
 
 def preview(home: Home, registry: Registry, job: Job, slot: int) -> dict[str, Any]:
     """The result of `run --dry-run --json`."""
+    if job.queue:
+        raise RunnerError(
+            f'"{job.name}" runs on a host of the queue "{job.queue}", and only that host knows '
+            "what it would start; --no-deliver tries it there"
+        )
     context = context_for(home, registry, job, slot, Secrets(home, registry.settings))
     process = prepare_process(context) if job.executor else None
     facts = {

@@ -18,13 +18,13 @@ class Runtime:
     """The ledger is open inside `with`, which may be entered again after a fork."""
 
     ledger: Ledger
+    stop_signal: int | None = None
 
     def __init__(self, home: Home, clock: Clock | None = None) -> None:
         self.home = home
         self.clock = clock or Clock()
         self.loaded_plugins: Catalog | None = None
         self.threads: list[Thread] = []
-        self.stop_signal: int | None = None
 
     def __enter__(self) -> Self:
         self.home.require_registry()

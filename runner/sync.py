@@ -9,6 +9,7 @@ import msgspec
 from runner import idle
 from runner.alerts import events
 from runner.errors import RunnerError
+from runner.ledger.handoffs import EDITED
 from runner.ledger.jobs import UNSEEN, JobRow
 from runner.ledger.runs import Outcome
 from runner.registry.model import Job
@@ -79,13 +80,15 @@ def adopt(runtime: Runtime, registry: "Registry", edited_at: float) -> None:
         if has_moved or row.state in ("paused", "removed"):
             starts_at_edit = between_ticks or (job and isinstance(job.schedule, Once))
             row.next_slot, row.starts_at = None, edited_at if starts_at_edit else None
+        if job and row.lane == "remote":
+            ledger.handoffs.ask_to_stop(row.id, EDITED)
         if job:
             _position(row, job)
         if job and row.state == "invalid":
             _miss_stale_runs(runtime, row, job)
         if state in ("paused", "removed"):
             row.next_slot = row.boot = None
-            ledger.runs.cancel_queued(row.id, state, f"the job was {state}", now)
+            ledger.cancel_queued(row.id, state, now)
         row.state, row.spec, row.removed_at = state, spec, None if entry else now
         ledger.jobs.save(row)
     events.registry_read(runtime, registry)
@@ -108,7 +111,8 @@ def _has_moved(old: Job, new: Job) -> bool:
 def _position(row: JobRow, job: Job) -> None:
     row.due_at = UNSEEN if row.next_slot is None else row.next_slot + job.start_offset
     row.boot = (row.boot or boot_id()) if job.schedule == Reboot() else None
-    row.timezone, row.is_agent = job.timezone, bool(job.agent)
+    row.timezone = job.timezone
+    row.lane = "remote" if job.queue else "agent" if job.agent else "script"
 
 
 def _miss_stale_runs(runtime: Runtime, row: JobRow, job: Job) -> None:

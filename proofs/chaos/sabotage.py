@@ -23,10 +23,10 @@ SABOTAGE = {
     # The checkpoint is committed before the run ends.
     "checkpoint_with_message": (
         "running/finish.py",
-        "    ledger.runs.finish(run, outcome, now)\n",
+        "    ledger.runs.finish(run, outcome, ended_at or now)\n",
         "    [ledger.jobs.carry(run.job_id, *item) for item in outcome.carry.items()]\n"
         "    ledger.db.commit(); time.sleep(0.1); ledger.db.execute('BEGIN IMMEDIATE')\n"
-        "    ledger.runs.finish(run, outcome, now)\n",
+        "    ledger.runs.finish(run, outcome, ended_at or now)\n",
     ),
     # A send that failed counts as done.
     "message_arrives": (

@@ -58,6 +58,7 @@ class World(ExitStack):
         return [
             job("quick", "telegram slack", beats=0),
             job("slow", "discord", beats=30),
+            job("slower", "slack", beats=100, overlap="queue"),  # Its orphan outlives many ticks.
             job("stubborn", "slack", beats=15, stubborn="yes", overlap="queue"),
             job("in-parts", "discord telegram", lines=3),
             job("retried", "telegram", beats=4, retries=1, retry_delay=1),

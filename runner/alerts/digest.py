@@ -39,9 +39,9 @@ def queue_alerts(runtime: Runtime, *, at_once: bool = False) -> list[str]:
 
 
 def _more_may_come(runtime: Runtime, now: float) -> bool:
-    query = "SELECT 1 FROM runs WHERE status = 'running' AND started_at > ?"
+    query = "SELECT 1 FROM runs WHERE status = 'running' AND queue IS NULL AND started_at > ?"
     just_started = runtime.ledger.db.execute(query, (now - _GATHER_SECONDS,)).fetchone()
-    queued = (runtime.ledger.runs.ready(now, 1, agents=kind) for kind in (False, True))
+    queued = (runtime.ledger.runs.ready(now, lane, 1) for lane in ("script", "agent"))
     return bool(just_started or any(queued))
 
 

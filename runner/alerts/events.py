@@ -9,13 +9,18 @@ from runner.ledger.runs import Outcome, Run
 from runner.registry.model import Job, errors_in
 from runner.runtime import Runtime
 from runner.secrets import hide_credentials
-from runner.times import HOUR, wall_time
+from runner.times import HOUR, MINUTE, wall_time
 
 if TYPE_CHECKING:
     from runner.registry.validate import Registry
 
 TROUBLES = {"failed": "failed", "timeout": "timed out", "interrupted": "was interrupted"}
-_STUCK_AFTER = HOUR
+QUEUE_TROUBLES = {
+    "no_worker": "no worker listens to it",
+    "queue_down": "it cannot be reached",
+    "worker_silent": "a worker has fallen silent",
+}
+_STUCK_AFTER, _QUEUE_PATIENCE = HOUR, 10 * MINUTE
 _STDERR_LINES, _STDERR_CHARACTERS = 10, 800
 
 
@@ -70,6 +75,22 @@ def slots_claimed(runtime: Runtime, run_ids: list[int]) -> None:
         _incidents(runtime).report(
             f"missed {job_id}", f'"{job.name}"', trouble, job.alert, detail=detail
         )
+
+
+def queues_heard(runtime: Runtime) -> None:
+    """A worker that restarts or a database that blinks is no incident."""
+    ledger, now, incidents = runtime.ledger, runtime.clock.now(), _incidents(runtime)
+    before, troubled = ledger.memory("troubled queues"), {}
+    for run in ledger.runs.waiting_for(*QUEUE_TROUBLES):
+        job = ledger.jobs.get(run.job_id).job()
+        queue = run.queue or job.queue or ""
+        troubled[queue] = before.get(queue, now)
+        if now - troubled[queue] >= _QUEUE_PATIENCE:
+            trouble = f'holds up "{job.name}": {QUEUE_TROUBLES[run.reason_code or ""]}'
+            incidents.report(f"queue {queue}", f'The queue "{queue}"', trouble, job.alert)
+    for queue in before.keys() - troubled:
+        incidents.resolve(f"queue {queue}", "holds nothing up any more")
+    ledger.remember("troubled queues", troubled)
 
 
 def registry_broken(runtime: Runtime, cause: str) -> None:

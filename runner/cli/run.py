@@ -107,12 +107,13 @@ def _print_preview(facts: dict[str, Any]) -> None:
 
 @command("cancel")
 @job_argument()
+@click.option("--force", is_flag=True, help="Write off a run whose host or queue does not answer.")
 @json_option
-def cancel_command(name: str, as_json: bool) -> int:
+def cancel_command(name: str, force: bool, as_json: bool) -> int:
     """Stop a job's running run, and drop its queued ones."""
     with Runtime(current_home()) as runtime:
         row = job_row(runtime.home, runtime.ledger, name)
-        runs = cancel(runtime, row.id) if row else []
+        runs = cancel(runtime, row.id, force) if row else []
         entries = list(filter(None, (entry_of(runtime.ledger, run.id) for run in runs)))
     if as_json:
         print_json(entries)

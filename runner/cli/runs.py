@@ -67,6 +67,7 @@ def print_runs(entries: list[Entry]) -> None:
 def _row(entry: Entry) -> tuple[object, ...]:
     details = [
         entry["trigger"] != "schedule" and entry["trigger"],
+        entry["host"] and f"on {entry['host']}",
         entry["slots"] > 1
         and f"{count(entry['slots'], 'slot')} to {short_time(entry['last_slot'])}",
         entry["attempt"] > 1 and f"attempt {entry['attempt']}",
@@ -86,7 +87,8 @@ def _took(entry: Entry) -> str:
 
 
 def outcome_in_words(entry: Entry) -> str:
-    return f"{entry['status']} ({entry['reason']})" if entry["reason"] else str(entry["status"])
+    host = f" on {entry['host']}" if entry["host"] else ""
+    return f"{entry['status']}{host}" + (f" ({entry['reason']})" if entry["reason"] else "")
 
 
 def usage_in_words(entry: Entry) -> str:
@@ -130,6 +132,11 @@ def logs_command(
     if as_json:
         texts = {stream: logs.get(stream, "") for stream in STREAMS}
         print_json({"id": entry["id"], "job": entry["job"], "attempt": attempt, **texts})
+    elif entry["queue"] and live:
+        say(
+            f"Run {entry['id']} is with the queue {entry['queue']}; its logs come when it ends.",
+            err=True,
+        )
     elif not any(printed.values()):
         say(f"Run {entry['id']} has printed nothing.", err=True)
 
@@ -152,7 +159,7 @@ def _read_logs(
     # The folder first: the logs are in the ledger before the folder is removed.
     so_far = Scratch(home, run_id).logs()
     run = ledger.runs.get(run_id)
-    if (run.status, run.attempt) == ("running", attempt):
+    if (run.status == "running" or run.is_abroad) and run.attempt == attempt:
         return so_far, True
     return ledger.runs.logs(run_id, attempt), False
 

@@ -29,10 +29,8 @@ def status_command(as_json: bool) -> int:
         [
             ("last tick", "never" if age is None else f"{format_duration(age)} ago"),
             ("jobs", f"{jobs['active']} active, {jobs['paused']} paused"),
-            (
-                "running",
-                _few(f"{e['job']}, since {e['started_at'][11:16]}" for e in report["running"]),
-            ),
+            ("running", _few(map(_running, report["running"]))),
+            ("held up", _few(f"{entry['job']}: {entry['reason']}" for entry in report["held_up"])),
             ("failing", _few(f"{entry['job']}: {entry['reason']}" for entry in report["failing"])),
             ("invalid", _few(report["invalid"])),
             (
@@ -43,9 +41,14 @@ def status_command(as_json: bool) -> int:
             ("spending", _spending(report["spending"])),
         ]
     )
-    if report["failing"] or report["overdue"]:
+    if report["failing"] or report["overdue"] or report["held_up"]:
         say("\n`runner why JOB` tells the story.")
     return 0 if report["ok"] else 1
+
+
+def _running(entry: dict[str, Any]) -> str:
+    host = f" on {entry['host']}" if entry["host"] else ""
+    return f"{entry['job']}{host}, since {entry['started_at'][11:16]}"
 
 
 def _few(lines: Iterable[str]) -> str:

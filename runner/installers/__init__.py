@@ -1,4 +1,4 @@
-"""Having the system's scheduler call `runner tick` once a minute."""
+"""Having the system's scheduler call `runner tick` once a minute, or keep a worker alive."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 from runner.errors import RunnerError
@@ -18,9 +19,9 @@ class Installer(ABC):
 
     name: str
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, command: Sequence[str] = ("tick",)) -> None:
         self.home = home
-        self.argv = [*_runner_command(), "--home", str(home.root), "tick"]
+        self.argv = [*_runner_command(), "--home", str(home.root), *command]
         self.home_id = f"{zlib.crc32(os.fsencode(home.root)):08x}"
         for word in self.argv:
             if re.search(r"[\x00-\x1f\\\ud800-\udfff]", word):

@@ -15,7 +15,7 @@ class Launchd(FileInstaller):
         agent = {
             "Label": self._label,
             "ProgramArguments": self.argv,
-            "StartCalendarInterval": {},  # No field set: every minute, on the minute.
+            **self._when(),
             "AbandonProcessGroup": True,  # Workers must outlive the tick.
             "StandardErrorPath": str(self.home.worker_log),
         }
@@ -36,9 +36,21 @@ class Launchd(FileInstaller):
         self._unload()
         self.remove_files()
 
+    def _when(self) -> dict[str, object]:
+        return {"StartCalendarInterval": {}}  # No field set: every minute, on the minute.
+
     @property
     def _label(self) -> str:
         return f"tickrunner.{self.home_id}"
 
     def _unload(self) -> None:
         call("launchctl", "bootout", f"gui/{os.geteuid()}/{self._label}", check=False)
+
+
+class LaunchdWorker(Launchd):
+    def _when(self) -> dict[str, object]:
+        return {"KeepAlive": True, "RunAtLoad": True}
+
+    @property
+    def _label(self) -> str:
+        return f"tickrunner.worker.{self.home_id}"

@@ -1,4 +1,4 @@
-"""A systemd timer and its service: the system's for root, else the user's."""
+"""A timer and its service, or a worker's service: the system's for root, else the user's."""
 
 import os
 from pathlib import Path
@@ -30,24 +30,38 @@ AccuracySec=1s
 WantedBy=timers.target
 """
 
+WORKER = """\
+[Unit]
+Description=tickrunner worker
+After=network-online.target
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart={command}
+Restart=always
+RestartSec=5
+# The worker ends its runs itself, and reports them.
+KillMode=mixed
+
+[Install]
+WantedBy=default.target
+"""
+
 
 class Systemd(FileInstaller):
     name = "systemd"
 
     def entries(self) -> dict[str, str]:
-        # The program's path is not subject to $ expansion, and its arguments are.
-        program, *arguments = (word.replace("%", "%%").replace('"', r"\"") for word in self.argv)
-        words = [program, *(word.replace("$", "$$") for word in arguments)]
-        command = " ".join(f'"{word}"' for word in words)
-        unit = _unit_folder() / f"tickrunner-{self.home_id}"
-        return {f"{unit}.service": SERVICE.format(command=command), f"{unit}.timer": TIMER}
+        timer = _unit_folder() / self._unit
+        service = timer.with_suffix(".service")
+        return {str(service): SERVICE.format(command=self._command()), str(timer): TIMER}
 
     def install(self) -> list[str]:
         was_installed = self.is_installed()
         self.write_files()
         try:
             _systemctl("daemon-reload")
-            _systemctl("enable", "--now", self._timer)
+            self._start()
         except RunnerError:
             if not was_installed:
                 self.remove_files()
@@ -55,16 +69,38 @@ class Systemd(FileInstaller):
         user = account().pw_name
         if os.geteuid() == 0 or Path("/var/lib/systemd/linger", user).exists():
             return []
-        return [f"The timer stops when you log out, until you run: loginctl enable-linger {user}"]
+        return [f"It stops when you log out, until you run: loginctl enable-linger {user}"]
 
     def uninstall(self) -> None:
-        _systemctl("disable", "--now", self._timer)
+        _systemctl("disable", "--now", self._unit)
         self.remove_files()
         _systemctl("daemon-reload")
 
+    def _start(self) -> None:
+        _systemctl("enable", "--now", self._unit)
+
+    def _command(self) -> str:
+        # The program's path is not subject to $ expansion, and its arguments are.
+        program, *arguments = (word.replace("%", "%%").replace('"', r"\"") for word in self.argv)
+        words = [program, *(word.replace("$", "$$") for word in arguments)]
+        return " ".join(f'"{word}"' for word in words)
+
     @property
-    def _timer(self) -> str:
+    def _unit(self) -> str:
         return f"tickrunner-{self.home_id}.timer"
+
+
+class SystemdWorker(Systemd):
+    def entries(self) -> dict[str, str]:
+        return {str(_unit_folder() / self._unit): WORKER.format(command=self._command())}
+
+    def _start(self) -> None:
+        _systemctl("enable", self._unit)
+        _systemctl("restart", self._unit)  # Its queues may have changed.
+
+    @property
+    def _unit(self) -> str:
+        return f"tickrunner-worker-{self.home_id}.service"
 
 
 def _unit_folder() -> Path:

@@ -13,11 +13,13 @@ import msgspec
 from runner import idle
 from runner.errors import RunnerError
 from runner.home import Home
+from runner.ledger.handoffs import Handoffs
 from runner.ledger.jobs import Jobs
 from runner.ledger.messages import Messages
 from runner.ledger.runs import Runs
 from runner.ledger.schema import MIGRATIONS
 from runner.ledger.spending import Spending
+from runner.ledger.visits import Visits
 from runner.registry.model import Settings
 
 BUSY_SECONDS = 60
@@ -46,6 +48,8 @@ class Ledger:
         self.runs = Runs(self.db)
         self.messages = Messages(self.db)
         self.spending = Spending(self.db)
+        self.handoffs = Handoffs(self.db)
+        self.visits = Visits(self.db)
 
     def __enter__(self) -> Self:
         return self
@@ -79,12 +83,24 @@ class Ledger:
         finally:
             os.close(line)
 
+    def cancel_queued(self, job_id: int, code: str, now: float) -> None:
+        """A run that is abroad ends only when its queue has confirmed that."""
+        self.handoffs.ask_to_stop(job_id, code)
+        for run in self.runs.live(job_id):
+            if run.status == "queued" and not run.is_abroad:
+                self.runs.cancel(run, code, now)
+
     def get(self, key: str, default: Any = None) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return row[0] if row else default
 
     def put(self, key: str, value: object) -> None:
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def identity(self) -> str:
+        """Tells this ledger from other homes'. Needs a transaction."""
+        self.db.execute("INSERT OR IGNORE INTO meta VALUES ('identity', lower(hex(randomblob(6))))")
+        return str(self.get("identity"))
 
     def settings(self) -> Settings:
         return msgspec.json.decode(self.get("settings", b"{}"), type=Settings)

@@ -79,6 +79,8 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> dict[str, Any]:
         "started_at": time("started_at"),
         "finished_at": time("finished_at"),
         "exit_code": row["exit_code"],
+        "queue": row["queue"],
+        "host": row["host"],
         "usage": ledger.spending.usage(row["id"]),
         "deliveries": list(map(shown_delivery, deliveries)),
     }

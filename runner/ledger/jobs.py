@@ -24,7 +24,7 @@ class JobRow(msgspec.Struct):
     last_output: int | None = None
     last_result: int | None = None
     removed_at: float | None = None
-    is_agent: bool = False
+    lane: str = "script"
     starts_at: float | None = None
 
     def job(self) -> Job:
@@ -67,7 +67,7 @@ class Jobs:
         self._db.execute(
             """UPDATE jobs SET state = :state, spec = :spec, timezone = :timezone, boot = :boot,
                    next_slot = :next_slot, due_at = :due_at, removed_at = :removed_at,
-                   starts_at = :starts_at, is_agent = :is_agent
+                   starts_at = :starts_at, lane = :lane
                WHERE id = :id""",
             msgspec.structs.asdict(row),
         )

@@ -4,10 +4,12 @@ import sqlite3
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from runner.schedules.due import RUN, Stretch
 
 LIVE = ("queued", "running")
+GUEST = "guest"  # As a trigger: another home has sent the run, and draws its consequences.
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -18,6 +20,12 @@ class Run(msgspec.Struct, frozen=True):
     status: str
     attempt: int
     upstream: int | None
+    queue: str | None
+    reason_code: str | None
+
+    @property
+    def is_abroad(self) -> bool:
+        return bool(self.queue) and self.status in LIVE
 
 
 class Output(msgspec.Struct):
@@ -41,7 +49,10 @@ class Outcome(msgspec.Struct):
     in_agent: bool = False  # Then stderr is a transcript, which no alert may quote.
 
 
-_SELECT = "SELECT runs.id, job, trigger, slot, status, attempt, upstream FROM runs"
+_SELECT = (
+    "SELECT runs.id, job, trigger, slot, status, attempt, upstream, queue, reason_code FROM runs"
+)
+_ALL = 2**62
 _WITH_JOBS = "CROSS JOIN jobs ON jobs.id = job"
 
 
@@ -57,7 +68,27 @@ class Runs:
         return run
 
     def running(self) -> list[Run]:
-        return list(self._select("WHERE status = 'running'"))
+        """On this host."""
+        return list(self._select("WHERE status = 'running' AND queue IS NULL"))
+
+    def abroad(self) -> list[Run]:
+        return list(self._select("WHERE id IN (SELECT run FROM handoffs)"))
+
+    def waiting_for(self, *reason_codes: str) -> list[Run]:
+        clauses = f"""INDEXED BY runs_live WHERE status IN ('queued', 'running')
+                      AND reason_code IN ({", ".join("?" * len(reason_codes))})"""
+        return list(self._select(clauses, *reason_codes))
+
+    def newest_id(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()[0])
+
+    def started_at(self, run_id: int) -> float:
+        query = "SELECT coalesce(started_at, claimed_at) FROM runs WHERE id = ?"
+        return float(self._db.execute(query, (run_id,)).fetchone()[0])
+
+    def duration(self, run_id: int) -> float:
+        query = "SELECT max(0, finished_at - started_at) FROM runs WHERE id = ?"
+        return float(self._db.execute(query, (run_id,)).fetchone()[0])
 
     def live(self, job_id: int) -> list[Run]:
         clauses = "INDEXED BY runs_live WHERE job = ? AND status IN ('queued', 'running')"
@@ -69,19 +100,20 @@ class Runs:
         return any(self._select(f"{clauses} AND claimed_at - slot >= ?", job_id, lateness))
 
     def running_agents(self) -> int:
-        return len(list(self._select(f"{_WITH_JOBS} WHERE status = 'running' AND is_agent")))
+        clauses = f"{_WITH_JOBS} WHERE status = 'running' AND lane = 'agent'"
+        return len(list(self._select(clauses)))
 
-    def ready(self, now: float, limit: int, *, agents: bool) -> list[Run]:
+    def ready(self, now: float, lane: str, limit: int = _ALL) -> list[Run]:
         """Queued runs that nothing holds back but a lack of room, oldest first."""
         clauses = f"""
             INDEXED BY runs_queued {_WITH_JOBS}
-            WHERE status = 'queued' AND not_before <= ? AND jobs.state = 'active' AND is_agent = ?
-                AND NOT EXISTS (
+            WHERE status = 'queued' AND not_before <= ? AND jobs.state = 'active' AND lane = ?
+                AND queue IS NULL AND NOT EXISTS (
                     SELECT 1 FROM runs AS earlier INDEXED BY runs_live
                     WHERE earlier.job = runs.job AND earlier.id < runs.id
                         AND earlier.status IN ('queued', 'running'))
             ORDER BY slot, runs.id LIMIT ?"""
-        return list(self._select(clauses, now, agents, limit)) if limit > 0 else []
+        return list(self._select(clauses, now, lane, limit)) if limit > 0 else []
 
     def next_start(self) -> float | None:
         """When the first queued run may start. A run behind another of its job waits for that."""
@@ -132,14 +164,46 @@ class Runs:
     def start(self, run: Run, now: float) -> Run:
         self._db.execute(
             """UPDATE runs SET status = 'running', attempt = attempt + 1, started_at = ?,
-                   reason = NULL, reason_code = NULL, exit_code = NULL
+                   reason = NULL, reason_code = NULL, exit_code = NULL, host = NULL
                WHERE id = ?""",
             (now, run.id),
         )
+        self._count_start(run, 1)
+        return replace(run, status="running", attempt=run.attempt + 1)
+
+    def hand_over(self, run: Run, queue: str) -> Run:
+        """The attempt counts from here, since we cannot know when a host starts it."""
+        self._db.execute(
+            """UPDATE runs SET attempt = attempt + 1, queue = :queue, host = NULL, exit_code = NULL,
+                   started_at = NULL, reason_code = 'handed_over',
+                   reason = 'on its way to the queue "' || :queue || '"'
+               WHERE id = :id""",
+            {"queue": queue, "id": run.id},
+        )
+        self._count_start(run, 1)
+        return replace(run, attempt=run.attempt + 1, queue=queue)
+
+    def take_back(self, run: Run) -> Run:
+        query = "UPDATE runs SET attempt = attempt - 1, queue = NULL WHERE id = ?"
+        self._db.execute(query, (run.id,))
+        self.note(run.id, None, None)
+        run = replace(run, attempt=run.attempt - 1, queue=None)
+        self._count_start(run, -1)
+        return run
+
+    def start_abroad(self, run_id: int, host: str, at: float) -> None:
+        query = "UPDATE runs SET status = 'running', host = ?, started_at = ? WHERE id = ?"
+        self._db.execute(query, (host, at, run_id))
+
+    def note(self, run_id: int, code: str | None, reason: str | None) -> None:
+        """What a live run waits for."""
+        query = "UPDATE runs SET reason_code = ?, reason = ? WHERE id = ?"
+        self._db.execute(query, (code, reason, run_id))
+
+    def _count_start(self, run: Run, change: int) -> None:
         if run.trigger == "schedule" and run.attempt == 0:
-            count = "UPDATE jobs SET runs_started = runs_started + 1 WHERE id = ?"
-            self._db.execute(count, (run.job_id,))
-        return msgspec.structs.replace(run, status="running", attempt=run.attempt + 1)
+            query = "UPDATE jobs SET runs_started = runs_started + ? WHERE id = ?"
+            self._db.execute(query, (change, run.job_id))
 
     def finish(self, run: Run, outcome: Outcome, now: float) -> None:
         silent = outcome.status == "ok" and not outcome.output
@@ -155,7 +219,7 @@ class Runs:
         reason = f"waiting to retry after: {outcome.reason}"
         self._db.execute(
             """UPDATE runs SET status = 'queued', reason_code = 'retry', reason = ?, exit_code = ?,
-                   not_before = ?
+                   not_before = ?, queue = NULL
                WHERE id = ?""",
             (reason, outcome.exit_code, not_before, run.id),
         )
@@ -169,11 +233,9 @@ class Runs:
         query = "SELECT name, text FROM logs WHERE run = ? AND attempt = ?"
         return dict(self._db.execute(query, (run_id, attempt)).fetchall())
 
-    def cancel_queued(self, job_id: int, code: str, reason: str, now: float) -> list[Run]:
-        queued = [run for run in self.live(job_id) if run.status == "queued"]
-        for run in queued:
-            self.finish(run, Outcome("cancelled", code, reason), now)
-        return queued
+    def cancel(self, run: Run, code: str, now: float) -> None:
+        reason = "cancelled by hand" if code == "cancelled" else f"the job was {code}"
+        self.finish(run, Outcome("cancelled", code, reason), now)
 
     def void_from(self, start: int) -> list[sqlite3.Row]:
         """Deletes the unstarted entries from `start` on. Returns those that span it."""

@@ -21,7 +21,7 @@ MIGRATIONS = [
         last_output INTEGER,        -- the newest run with real output
         last_result INTEGER,        -- the newest run that showed whether the job works
         removed_at REAL,
-        is_agent INTEGER NOT NULL DEFAULT 0,
+        lane TEXT NOT NULL DEFAULT 'script',    -- script, agent or remote: whose room it takes
         starts_at REAL              -- of a job that no tick has seen: when it was edited
     );
     CREATE INDEX jobs_due ON jobs (due_at) WHERE state = 'active';
@@ -60,7 +60,9 @@ MIGRATIONS = [
         not_before REAL NOT NULL DEFAULT 0,
         claimed_at REAL NOT NULL,
         started_at REAL,
-        finished_at REAL
+        finished_at REAL,
+        queue TEXT,                 -- a live run that has one is abroad, and has a handoff
+        host TEXT
     );
     CREATE UNIQUE INDEX runs_once ON runs (job, slot) WHERE trigger = 'schedule';
     CREATE INDEX runs_of_job ON runs (job, id);
@@ -68,6 +70,22 @@ MIGRATIONS = [
     CREATE INDEX runs_queued ON runs (slot, id) WHERE status = 'queued';
     CREATE INDEX runs_running ON runs (id) WHERE status = 'running';
     CREATE INDEX runs_finished ON runs (finished_at);
+
+    CREATE TABLE handoffs (
+        run INTEGER PRIMARY KEY REFERENCES runs,
+        key TEXT NOT NULL,
+        errand BLOB,                -- NULL once a host has started it
+        timeout REAL NOT NULL,
+        rehearsal INTEGER NOT NULL,
+        stop TEXT,                  -- why it should stop: cancelled, paused, removed or edited
+        silent_since REAL
+    );
+
+    CREATE TABLE visits (
+        key TEXT PRIMARY KEY,
+        run INTEGER NOT NULL UNIQUE REFERENCES runs ON DELETE CASCADE,
+        report BLOB                 -- until the queue has it
+    );
 
     CREATE TABLE logs (
         run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,

@@ -13,6 +13,15 @@ class Usage(msgspec.Struct):
     cost_usd: float | None = None  # None is unknown, never zero.
 
 
+class Request(msgspec.Struct):
+    model: str
+    state: str
+    turns: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
 _TOTALS = """sum(turns) AS turns, sum(input_tokens) AS input_tokens,
              sum(output_tokens) AS output_tokens,
              iif(count(cost_usd) = count(*), round(sum(cost_usd), 8), NULL) AS cost_usd"""
@@ -41,6 +50,22 @@ class Spending:
         """No reply came, and yet the provider may bill for it: the worst case stands."""
         query = "UPDATE spending SET state = 'unconfirmed' WHERE run = ? AND state = 'reserved'"
         self._db.execute(query, (run_id,))
+
+    def requests(self, run_id: int) -> list[Request]:
+        query = f"SELECT {', '.join(Request.__struct_fields__)} FROM spending WHERE run = ?"
+        return [Request(*row) for row in self._db.execute(f"{query} ORDER BY id", (run_id,))]
+
+    def replace_reserved(self, run_id: int, requests: list[Request]) -> None:
+        """With what another host has spent of it, on the day for which it was set aside."""
+        reserved = "FROM spending WHERE run = ? AND state = 'reserved'"
+        found = self._db.execute(f"SELECT job, day {reserved}", (run_id,)).fetchall()
+        self._db.execute(f"DELETE {reserved}", (run_id,))
+        for job_id, day in found:
+            self._db.executemany(
+                f"""INSERT INTO spending (run, job, day, {", ".join(Request.__struct_fields__)})
+                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                [(run_id, job_id, day, *msgspec.structs.astuple(each)) for each in requests],
+            )
 
     def of_run(self, run_id: int) -> float:
         query = "SELECT total(cost_usd) FROM spending WHERE run = ?"

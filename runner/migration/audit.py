@@ -109,7 +109,7 @@ def _remarks(subject: Subject, legacy: list[str], plugins: Catalog) -> Iterator[
             "secret", f"has a secret in {', '.join(exposed)}; move it to .env", safety=True
         )
     for field, file in subject.files.items():
-        if not file.is_file():
+        if not (file.is_file() or subject.fields.get("queue")):  # Then it is on another host.
             yield Remark("missing", f"its {field} does not exist: {file}")
     for remarks in plugins.manager.hook.runner_audit(job=subject):
         yield from remarks

@@ -1,14 +1,16 @@
 """The output of other runs that a run is given, by `after` and `context_from`."""
 
 from runner.ledger.database import Ledger
-from runner.ledger.runs import Run
+from runner.ledger.runs import Outcome, Run
 from runner.plugins.context import Input
 from runner.registry.model import Job
 from runner.times import format_duration, iso
 
 
 class TooOld(Exception):
-    pass
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome("skipped", "context_too_old", str(self))
 
 
 def upstream_of(ledger: Ledger, run: Run, job: Job, now: float) -> list[Input]:

@@ -105,6 +105,10 @@ class Catalog:
             problems = (
                 executor.check(job.params) if executor and not executor.takes_any_params else []
             )
+            if job.queue and not self.manager.hook.runner_dispatch.get_hookimpls():
+                problems.append(
+                    Problem("queue", 'needs a plugin that dispatches, such as "cluster"')
+                )
             for found in self.manager.hook.runner_check_job(
                 job=job, plugins=self, settings=settings
             ):

@@ -1,6 +1,6 @@
 """The hooks that a plugin may implement, marked with `@hookimpl`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from runner.plugins.extensions import Finding, RunEvent
     from runner.plugins.transport import Target
     from runner.registry.model import Job, Problem, Settings
+    from runner.remote.orders import Order, Progress
 
 PROJECT = "tickrunner"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -50,7 +51,7 @@ def runner_run_finished(event: "RunEvent") -> None:
 
 
 @hookspec
-def runner_diagnose(target: "Target") -> Iterable["Finding"]:
+def runner_diagnose(target: "Target", jobs: list["Job"]) -> Iterable["Finding"]:
     """Add lines to `doctor`. `target` has no address; it is the way to `.env` and to HTTP."""
     raise NotImplementedError
 
@@ -58,4 +59,13 @@ def runner_diagnose(target: "Target") -> Iterable["Finding"]:
 @hookspec
 def runner_audit(job: "Subject") -> Iterable["Remark"]:
     """Add findings about a job to `audit`."""
+    raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def runner_dispatch(orders: list["Order"], target: "Target") -> Mapping[str, "Progress"]:
+    """Get the attempts of jobs that have a `queue` to a `Host`, and say how each key stands.
+
+    An order comes again and again until its end is recorded. Raise if the queues are out of reach.
+    """
     raise NotImplementedError

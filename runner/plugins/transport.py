@@ -24,7 +24,7 @@ class Target:
     def __init__(self, address: str, settings: Settings, secrets: Secrets) -> None:
         self.address = secrets.fill(address)
         self.memory: dict[str, Any] = {}
-        self._settings = settings
+        self.settings = settings
         self._secrets = secrets
 
     def variable(self, name: str) -> str | None:
@@ -35,13 +35,17 @@ class Target:
         """A value that sending needs. Without it the messages wait, and `validate` warns."""
         return self._secrets.require(name).strip()
 
+    def fill(self, text: str) -> str:
+        """Replaces each `${NAME}` from `.env`."""
+        return self._secrets.fill(text)
+
     def redact(self, text: str) -> str:
         """For text that was transformed, which may have put a secret back together."""
         return self._secrets.redactor.text(text)
 
     @cached_property
     def http(self) -> Client:
-        return Client(self._settings.send_timeout, self._secrets.values)
+        return Client(self.settings.send_timeout, self._secrets.values)
 
 
 class Attachment(msgspec.Struct, frozen=True):

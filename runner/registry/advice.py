@@ -29,9 +29,9 @@ def advise(
         found.append(Problem("template", "has no {output}, so the job's output is not sent"))
     try:
         context = context_for(home, registry, job, start_of_minute(now), secrets)
-        if job.executor:
+        if job.executor and not job.queue:
             prepare_process(context)
-        if job.agent:
+        if job.agent and not job.queue:
             found += registry.plugins.agents[job.agent].advise(context)
             prepare_agent(context)
     except RunnerError as error:

@@ -22,6 +22,12 @@ from runner.schedules.forms import WrittenSchedule
 from runner.times import FOREVER, HOUR, MINUTE, parse_duration, zone_named
 
 
+def parse_queue(value: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", value.strip()):
+        raise ValueError("a queue's name is up to 64 letters, digits, dots and dashes")
+    return value.strip()
+
+
 def _zone(value: str) -> str:
     zone_named(name := trimmed(value))
     return name
@@ -141,6 +147,7 @@ JOB_FIELDS = (
     JobField("catch_up", str, "Which passed-over slots run.", choices=("latest", "all")),
     JobField("max_late", Duration, "A slot later than this is missed.", _duration_or_forever),
     JobField("overlap", str, "What a slot does while the job is live.", choices=("skip", "queue")),
+    JobField("queue", str, "Run it on a host whose worker takes this queue.", parse_queue),
     JobField("timeout", Duration, "Kill a run after this long.", _timeout, cleared=FOREVER),
     JobField("retries", Annotated[int, Meta(ge=0, le=100)], "Further attempts after a failure."),
     JobField("retry_delay", Duration, "The wait before a retry; it doubles.", parse_duration),

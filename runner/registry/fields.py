@@ -47,6 +47,8 @@ class Field(msgspec.Struct, frozen=True):
 class JobField(Field, frozen=True):
     """A key that jobs and `defaults` may have. A plugin's are found in `job.fields`."""
 
+    travels: bool = True  # False keeps its value from the host that runs a job with a `queue`.
+
 
 class Setting(Field, frozen=True):
     """A key that `settings` may have."""

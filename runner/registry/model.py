@@ -40,6 +40,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     max_late: float | None = None
     overlap: Literal["skip", "queue"] = "skip"
 
+    queue: str | None = None
     timeout: float = HOUR
     retries: int = 0
     retry_delay: float = MINUTE
@@ -96,6 +97,11 @@ class Retention(msgspec.Struct, frozen=True):
     max_mb: float = 1024
 
 
+class Allowance(msgspec.Struct, frozen=True):
+    usd: float
+    limit: float
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     timezone: str = "UTC"
     path: str | None = None
@@ -113,6 +119,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     dependants: dict[str, list[str]] = {}  # For each job, those that come `after` it.
     secret_names: tuple[str, ...] = ()  # Every job's `secrets`: one job may print another's.
     target_variables: tuple[str, ...] = ()  # The `${NAME}`s, whose URLs may hold tokens.
+    allowances: dict[str, Allowance] = {}  # For a guest run: its share of its home's budgets.
     fields: dict[str, Any] = {}
 
     @property

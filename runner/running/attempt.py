@@ -32,7 +32,10 @@ class _Ended(Exception):
 
 
 class Attempt:
-    """A `rehearsal` runs the job but keeps and passes on nothing except its logs."""
+    """A `rehearsal` runs the job but keeps and passes on nothing except its logs.
+
+    `given` are the inputs of a guest run, whose upstream jobs are in another ledger.
+    """
 
     def __init__(
         self,
@@ -41,6 +44,7 @@ class Attempt:
         job: Job,
         echo: Echo | None = None,
         rehearsal: bool = False,
+        given: list[Input] | None = None,
     ) -> None:
         self.run = run
         self.job = job
@@ -48,6 +52,7 @@ class Attempt:
         self.scratch = Scratch(runtime.home, run.id)
         self.letter: Letter | None = None
         self._runtime = runtime
+        self._given = given
         self._secrets = runtime.secrets()
         self._steps = Steps(runtime, self.scratch, job.timeout, self._secrets.redactor, echo or {})
         self._carried = runtime.ledger.jobs.carried(run.job_id)
@@ -58,7 +63,7 @@ class Attempt:
         except _Ended as ended:
             outcome = ended.outcome
         except inputs.TooOld as error:
-            outcome = Outcome("skipped", "context_too_old", str(error))
+            outcome = error.outcome
         except (RunnerError, OSError, ValueError) as error:
             code = error.code if isinstance(error, JobError) else "start_failed"
             outcome = Outcome("failed", code, explain(error))
@@ -104,7 +109,10 @@ class Attempt:
             runtime.clock,
         )
         context = Context(assignment, runtime.plugins, self._secrets)
-        context.inputs = inputs.upstream_of(runtime.ledger, run, job, runtime.clock.now())
+        if self._given is None:
+            context.inputs = inputs.upstream_of(runtime.ledger, run, job, runtime.clock.now())
+        else:
+            context.inputs = self._given
         self.scratch.context.write_bytes(inputs.as_file(job, context.inputs).encode())
         self.scratch.checkpoint.write_bytes(self._carried.get("checkpoint", b""))
         return context

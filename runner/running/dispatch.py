@@ -22,15 +22,20 @@ def startable(runtime: Runtime, spare: int = 0) -> list[Run]:
     if room <= 0:
         return []
     agent_room = min(room, settings.max_parallel_agents - runs.running_agents())
-    ready = runs.ready(now, room + spare, agents=False) + runs.ready(now, agent_room, agents=True)
+    ready = runs.ready(now, "script", room + spare) + runs.ready(now, "agent", agent_room)
     return sorted(ready, key=lambda run: (run.slot, run.id))[: room + spare]
 
 
+def has_remote_work(runtime: Runtime) -> bool:
+    ledger = runtime.ledger
+    return ledger.handoffs.any() or bool(ledger.runs.ready(runtime.clock.now(), "remote", 1))
+
+
 def workers_needed(runtime: Runtime) -> int:
-    has_errand = runtime.ledger.messages.due_targets(runtime.clock.now()) or heartbeat.is_ordered(
-        runtime
-    )
-    return len(startable(runtime)) or int(bool(has_errand))
+    has_mail = runtime.ledger.messages.due_targets(runtime.clock.now())
+    has_chore = bool(has_mail or heartbeat.is_ordered(runtime))
+    # One more for the queues, so that neither they nor a local run wait for the other.
+    return len(startable(runtime)) + has_remote_work(runtime) or int(has_chore)
 
 
 def settle(runtime: Runtime) -> None:
@@ -40,7 +45,7 @@ def settle(runtime: Runtime) -> None:
         return
     with ledger.transaction():
         fingerprint, since = ledger.get("fingerprint"), ledger.get("latest_tick")
-        busy = ledger.runs.running() or has_notices(runtime)
+        busy = ledger.runs.running() or ledger.handoffs.any() or has_notices(runtime)
         if fingerprint and since and not (busy or ledger.get("rehearsed")):
             wakes = [ledger.jobs.next_due(), ledger.runs.next_start()]
             wakes += [ledger.messages.next_attempt(), heartbeat.next_due(runtime)]

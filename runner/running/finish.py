@@ -2,9 +2,12 @@
 
 import sqlite3
 import time
+from collections.abc import Callable
 
-from runner.ledger.runs import Outcome
+from runner.ledger.runs import Outcome, Run
+from runner.outbox.compose import Letter
 from runner.pipeline.consequences import draw_consequences
+from runner.registry.model import Job
 from runner.running.attempt import Attempt
 from runner.running.observers import Observers
 from runner.runtime import Runtime
@@ -18,17 +21,24 @@ _WAITS_FOR_DISK = (1, 2, 4, 8, 15)
 
 def see_through(runtime: Runtime, attempt: Attempt) -> None:
     """Performs the attempt and records it. The job's lock must be held."""
-    observers = Observers(runtime, attempt)
+    run, job, rehearsal = attempt.run, attempt.job, attempt.rehearsal
+    observers = Observers(runtime, run, job, rehearsal)
     observers.started()
-    _finish(runtime, attempt, attempt.perform())
+    outcome = attempt.perform()
+
+    def write() -> None:
+        cancelled = attempt.scratch.cancel.exists()
+        record(runtime, run, job, outcome, attempt.letter, rehearsal=rehearsal, cancelled=cancelled)
+
+    commit(runtime, attempt, write)
     observers.finished()
 
 
-def _finish(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
+def commit(runtime: Runtime, attempt: Attempt, write: Callable[[], None]) -> None:
     for wait in (*_WAITS_FOR_DISK, None):
         try:
             with runtime.ledger.turn():
-                _record(runtime, attempt, outcome)
+                write()
             break
         except sqlite3.OperationalError:  # The result exists only here, so it is worth waiting.
             if wait is None:
@@ -37,30 +47,41 @@ def _finish(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
     attempt.scratch.remove()
 
 
-def _record(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> None:
-    ledger, now, run, job = runtime.ledger, runtime.clock.now(), attempt.run, attempt.job
+def record(
+    runtime: Runtime,
+    run: Run,
+    job: Job,
+    outcome: Outcome,
+    letter: Letter | None,
+    *,
+    rehearsal: bool,
+    cancelled: bool = False,
+    ended_at: float | None = None,
+) -> None:
+    """Needs a transaction."""
+    ledger, now = runtime.ledger, runtime.clock.now()
     ledger.spending.abandon(run.id)
-    if _will_retry(runtime, attempt, outcome):
+    if not cancelled and _may_retry(runtime, run, job, outcome):
         delay = min(job.retry_delay * 2 ** (run.attempt - 1), max(DAY, job.retry_delay))
-        ledger.runs.requeue(run, outcome, now + delay - (_TICK_SLACK if delay >= MINUTE else 0))
+        delay -= _TICK_SLACK if delay >= MINUTE else 0
+        ledger.runs.requeue(run, outcome, (ended_at or now) + delay)
         return
-    ledger.runs.finish(run, outcome, now)
+    ledger.runs.finish(run, outcome, ended_at or now)
     for name, value in outcome.carry.items():
         ledger.jobs.carry(run.job_id, name, value)
-    if attempt.rehearsal:
+    if rehearsal:
         return
     draw_consequences(runtime, run, job, outcome)
-    if letter := attempt.letter:
+    if letter:
         for target in job.deliver:
             ledger.messages.queue(run.id, target, letter.content, now, letter.files)
 
 
-def _will_retry(runtime: Runtime, attempt: Attempt, outcome: Outcome) -> bool:
+def _may_retry(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> bool:
     return (
         outcome.status in ("failed", "timeout")
         and not outcome.permanent
-        and attempt.run.attempt <= attempt.job.retries
-        and attempt.run.trigger != "manual"
-        and runtime.ledger.jobs.get(attempt.run.job_id).state in ("active", "invalid")
-        and not attempt.scratch.cancel.exists()
+        and run.attempt <= job.retries
+        and run.trigger != "manual"
+        and runtime.ledger.jobs.get(run.job_id).state in ("active", "invalid")
     )

@@ -9,33 +9,36 @@ from typing import Any
 
 from runner.errors import explain
 from runner.ledger.history import entry_of
+from runner.ledger.runs import Run
 from runner.plugins.extensions import RunEvent
-from runner.running.attempt import Attempt
+from runner.registry.model import Job
 from runner.runtime import Runtime
 
 
 class Observers:
     """One attempt's observers."""
 
-    def __init__(self, runtime: Runtime, attempt: Attempt) -> None:
+    def __init__(self, runtime: Runtime, run: Run, job: Job, rehearsal: bool) -> None:
         self._runtime = runtime
-        self._attempt = attempt
+        self._run = run
+        self._job = job
+        self._rehearsal = rehearsal
         self._last_thread: Thread | None = None
 
     def started(self) -> None:
-        if self._attempt.run.attempt == 1:
+        if self._run.attempt == 1:
             self._tell(self._runtime.plugins.manager.hook.runner_run_started)
 
     def finished(self) -> None:
-        if self._runtime.ledger.runs.get(self._attempt.run.id).status != "queued":
+        if self._runtime.ledger.runs.get(self._run.id).status != "queued":
             self._tell(self._runtime.plugins.manager.hook.runner_run_finished)
 
     def _tell(self, hook: Any) -> None:
-        runtime, attempt = self._runtime, self._attempt
-        entry = entry_of(runtime.ledger, attempt.run.id)
-        if attempt.rehearsal or not entry:
+        runtime = self._runtime
+        entry = entry_of(runtime.ledger, self._run.id)
+        if self._rehearsal or not entry:
             return
-        event = RunEvent(attempt.job, entry, runtime.home, runtime.settings)
+        event = RunEvent(self._job, entry, runtime.home, runtime.settings)
         # One by one instead of through pluggy, so that a plugin's failure stops no other.
         calls = [partial(plugin.function, event) for plugin in hook.get_hookimpls()]
         work = partial(_call_each, calls, event, self._last_thread)

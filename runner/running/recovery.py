@@ -5,7 +5,7 @@ from threading import Thread
 
 import msgspec
 
-from runner.ledger.runs import Outcome, Run
+from runner.ledger.runs import GUEST, Outcome, Run
 from runner.locks import try_job_lock
 from runner.pipeline.consequences import draw_consequences
 from runner.running.groups import Group
@@ -45,7 +45,8 @@ def recover(runtime: Runtime) -> None:
             with ledger.transaction():
                 ledger.runs.finish(run, outcome, runtime.clock.now())
                 ledger.spending.abandon(run.id)
-                draw_consequences(runtime, run, ledger.jobs.get(run.job_id).job(), outcome)
+                if run.trigger != GUEST:
+                    draw_consequences(runtime, run, ledger.jobs.get(run.job_id).job(), outcome)
             scratch.remove()
 
 

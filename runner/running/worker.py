@@ -20,7 +20,7 @@ from runner.home import Home
 from runner.locks import JobLock, try_job_lock
 from runner.outbox.courier import Couriers
 from runner.running.attempt import Attempt
-from runner.running.dispatch import Crew, settle, startable, workers_needed
+from runner.running.dispatch import Crew, has_remote_work, settle, startable, workers_needed
 from runner.running.finish import see_through
 from runner.runtime import Runtime
 from runner.times import Clock
@@ -43,6 +43,8 @@ def work(runtime: Runtime, crew: Crew) -> None:
                 runtime.in_background(lambda: heartbeat.beat(Runtime(runtime.home)))
             with Couriers(runtime, report) as couriers:
                 _drain_queue(runtime, crew, couriers)
+                if has_remote_work(runtime):
+                    _exchange(runtime, crew, couriers)
                 couriers.dispatch(only=queue_alerts(runtime))
             while targets := queue_alerts(runtime):  # About messages that have just died.
                 with Couriers(runtime, report) as couriers:
@@ -79,6 +81,18 @@ def _drain_queue(runtime: Runtime, crew: Crew, couriers: Couriers) -> None:
         if idle.code_fingerprint(root) != code:  # New runs belong to the new code.
             crew.spawn(min(1, workers_needed(runtime)))
             return
+
+
+def _exchange(runtime: Runtime, crew: Crew, couriers: Couriers) -> None:
+    from runner.remote.exchange import exchange
+
+    def follow_up() -> None:
+        couriers.dispatch()
+        if runtime.settings.dependants:
+            crew.spawn(len(startable(runtime)))
+
+    exchange(runtime, follow_up)
+    crew.spawn(len(startable(runtime)))  # Of a job that has lost its queue meanwhile.
 
 
 def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:

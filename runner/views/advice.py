@@ -29,6 +29,19 @@ ADVICE: dict[str, tuple[str | None, str]] = {
     ),
     "worker_died": ("worker", "Look for a reboot or an out-of-memory kill. It is not retried."),
     "worker_stopped": ("worker", "The machine was probably shutting down. It is not retried."),
+    "worker_lost": (
+        "worker",
+        "Look at its host, whose `runner history` may know. It is not retried.",
+    ),
+    "worker_silent": (
+        "worker",
+        "Look at its host. `runner cancel --force {job}` writes the run off.",
+    ),
+    "no_worker": ("queue", "Start `runner worker` on its host. `runner doctor` lists who listens."),
+    "queue_down": ("queue", "`runner doctor` tries the connection. Local jobs are not affected."),
+    "handed_over": (None, "It starts when a worker has room."),
+    "unheard": (None, "It runs or is skipped as soon as its queue has been asked."),
+    "budget_held": (None, 'Give the jobs that have a queue a smaller "max_budget_usd".'),
     **dict.fromkeys(("exit_code", "signal", "exception", "bad_result"), ("script", _READ_LOGS)),
     **dict.fromkeys(
         ("check_failed", "unreachable", "bad_feed"), ("script", "Look at what it checks.")

@@ -29,7 +29,7 @@ def outlook(
             known[key] = list(takewhile(end.__gt__, slots_ahead(job, ledger, start)))
         if slots := known[key]:
             offset, is_agent = job.start_offset, bool(job.agent)
-            starts.update((slot + offset, is_agent) for slot in slots)
+            starts.update((slot + offset, is_agent) for slot in slots if not job.queue)
             counts = Counter((slot - start) // step for slot in slots)
             rows.append(
                 {"job": job.name, "slots": len(slots), "cells": [counts[n] for n in range(cells)]}

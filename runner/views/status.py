@@ -1,8 +1,10 @@
 """Whether all is well. Its cost depends on the number of jobs, not on the length of history."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
+from runner.alerts.events import QUEUE_TROUBLES
 from runner.errors import BrokenRegistry
 from runner.home import Home
 from runner.ledger.database import Ledger
@@ -31,6 +33,7 @@ def status(
         if row.name in active or (is_broken and row.state == "active")
     ]
     results = (entry_of(ledger, row.last_result) for row in rows if row.last_result)
+    running = ledger.runs.running() + [r for r in ledger.runs.abroad() if r.status == "running"]
     tick = last_tick(home)
     report: dict[str, Any] = {
         "last_tick": None if tick is None else iso(tick, settings.zone),
@@ -41,7 +44,8 @@ def status(
             "paused": sum(e.is_paused for e in entries),
         },
         "invalid": [str(e.problems[0]) for e in entries if not (e.job or e.is_paused)],
-        "running": [entry_of(ledger, run.id) for run in ledger.runs.running()],
+        "running": [entry_of(ledger, run.id) for run in running],
+        "held_up": [entry_of(ledger, run.id) for run in ledger.runs.waiting_for(*QUEUE_TROUBLES)],
         "failing": [entry for entry in results if entry and entry["status"] in TROUBLED],
         "overdue": [
             {"job": row.name, "slot": iso(slot, settings.zone)}
@@ -100,6 +104,9 @@ def _attention(report: dict[str, Any]) -> list[str]:
         (len(report["overdue"]), "overdue"),
     ):
         lines += [f"{number} {'job is' if number == 1 else 'jobs are'} {trouble}."] * bool(number)
+    for code, number in Counter(entry["reason_code"] for entry in report["held_up"]).items():
+        runs = "run is held up by its queue" if number == 1 else "runs are held up by their queue"
+        lines.append(f"{number} {runs}: {QUEUE_TROUBLES[code]}.")
     for trouble in ("dead", "stuck"):
         number = outbox[trouble]
         lines += [f"{number} {'message is' if number == 1 else 'messages are'} {trouble}."] * bool(

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
+from runner.alerts.events import QUEUE_TROUBLES
 from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.history import entry_of, history
@@ -16,7 +17,12 @@ from runner.times import DAY, HOUR, MINUTE, format_duration, iso, start_of_minut
 from runner.views.advice import ADVICE, UNKNOWN_FAILURE
 
 _NO_TICKS = "Run `runner doctor`; `runner install` sets up the scheduler."
-_CAUSES = {"manual": "by hand", "after": "by the job that it comes after", "reboot": "by a boot"}
+_CAUSES = {
+    "manual": "by hand",
+    "after": "by the job that it comes after",
+    "reboot": "by a boot",
+    "guest": "for another home",
+}
 _ENDINGS = {
     "failed": "It failed in its {step} step: {reason}.",
     "timeout": "It ran out of time in its {step} step, and was {reason}.",
@@ -78,6 +84,7 @@ class Story:
         else:
             verdict = self._tell_absence(job, due) if due else self._tell_no_slot(job)
         self._tell_later_run(at)
+        self._tell_blocker()
         if at is None:
             self._tell_upstream(job)
             if self._row and self._row.state == "removed":
@@ -127,7 +134,8 @@ class Story:
             self._say(f"It was started {_CAUSES[run['trigger']]}, for {when}.")
         if run["started_at"]:
             attempt = f", for attempt {run['attempt']}" if run["attempt"] > 1 else ""
-            self._say(f"Run {run['id']} started at {run['started_at'][11:19]}{attempt}.")
+            host = f" on {run['host']}" if run["host"] else ""
+            self._say(f"Run {run['id']} started{host} at {run['started_at'][11:19]}{attempt}.")
 
         fallback = UNKNOWN_FAILURE if run["status"] == "failed" else (None, "")
         self._step, advice = ADVICE.get(run["reason_code"], fallback)
@@ -138,6 +146,8 @@ class Story:
             self._say(
                 f"It is {run['reason'] or waiting}.", advice or "`runner status` shows what runs."
             )
+        elif run["status"] == "running" and run["reason"]:
+            self._say(f"It may still be running: {run['reason']}.", advice)
         elif run["status"] == "ok":
             ending = (
                 f"was silent ({run['reason']}), so nothing was sent"
@@ -262,6 +272,16 @@ class Story:
             self._say(
                 f"Since then run {later} was started {how} ({ending}).", "Read `runner logs {job}`."
             )
+
+    def _tell_blocker(self) -> None:
+        """A slot is skipped for the run before it, and that may wait for a queue."""
+        if self._row and self._run and self._run["reason_code"] == "overlap":
+            for run in self._ledger.runs.live(self._row.id)[:1]:
+                if run.reason_code in QUEUE_TROUBLES:
+                    self._step, advice = ADVICE[run.reason_code]
+                    cause = QUEUE_TROUBLES[run.reason_code]
+                    self._advice = [advice]
+                    self._say(f"Run {run.id} is held up by its queue: {cause}.")
 
     def _tell_upstream(self, job: Job) -> None:
         for row in filter(None, map(self._ledger.jobs.named, job.after)):

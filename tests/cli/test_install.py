@@ -73,6 +73,7 @@ def test_systemd_units_are_enabled_and_removed(home, monkeypatch):
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
 def test_systemd_accepts_the_units(home, tmp_path):
     units = home.json("install", "--systemd", "--print")["entries"]
+    units |= home.json("install", "--systemd", "--worker", "--queue", "a", "--print")["entries"]
     for path, text in units.items():
         (tmp_path / os.path.basename(path)).write_text(text)
     files = [str(tmp_path / os.path.basename(path)) for path in units]
@@ -87,3 +88,22 @@ def test_the_launchd_agent_lets_workers_outlive_the_tick(home):
     assert agent["AbandonProcessGroup"] and "bootstrap" in home.read("calls")
     home.cli("uninstall", "--launchd")
     assert not os.path.exists(path)
+
+
+def test_a_workers_service_restarts_and_is_apart_from_the_tick(home, monkeypatch):
+    monkeypatch.setenv("PATH", home.env["PATH"])
+    monkeypatch.setenv("HOME", home.env["HOME"])
+    monkeypatch.setattr(systemd, "_unit_folder", lambda: home.path / "units")
+    systemd.SystemdWorker(Home(home.path), ["worker", "--queue=gpu"]).install()
+    [unit] = (home.path / "units").iterdir()
+    assert '"worker" "--queue=gpu"\nRestart=always' in unit.read_text()
+    assert f"restart {unit.name}" in home.read("calls")
+
+    [tick] = home.json("install", "--launchd")["entries"]
+    [path] = home.json("install", "--launchd", "--worker", "--queue", "gpu")["entries"]
+    agent = plistlib.loads(home.read(path).encode())
+    assert agent["KeepAlive"] and agent["ProgramArguments"][-2:] == ["worker", "--queue=gpu"]
+    home.cli("uninstall", "--launchd", "--worker")
+    assert os.path.exists(tick) and not os.path.exists(path)
+    for wrong in (["--worker"], ["--queue", "a"], ["--cron", "--worker", "--queue", "a"]):
+        home.cli("install", "--print", *wrong, exits=2)

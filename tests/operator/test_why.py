@@ -33,7 +33,7 @@ def documented_codes():
 
 
 def test_every_documented_outcome_and_reason_is_told_with_advice(home):
-    codes = [*documented_codes(), ("queued", "retry")]
+    codes = documented_codes()
     assert {code for _, code in codes} == ADVICE.keys()
     home.add_job("a", schedule="0 8 * * *", command="true")
     tick(home, "08:00")

@@ -76,7 +76,8 @@ def explicit_budgets(job: Job, settings: Settings) -> list[str]:
         "daily_budget_usd": settings.daily_budget_usd,
         "monthly_budget_usd": settings.monthly_budget_usd,
     }
-    return [name for name, value in budgets.items() if value is not None]
+    of_its_home = settings.allowances.keys() - {"max_budget_usd"}
+    return [name for name, value in budgets.items() if value is not None or name in of_its_home]
 
 
 @hookimpl
@@ -97,7 +98,7 @@ def runner_check_job(job: Job, plugins: Catalog, settings: Settings) -> Iterator
         *settings.fields.get("mcp_servers", ())
     }
     for name in job.fields.get("enabled_toolsets", ()):
-        if name not in known:
+        if name not in known and not job.queue:
             yield Problem(
                 "enabled_toolsets", f'unknown toolset "{name}"{did_you_mean(name, known)}'
             )

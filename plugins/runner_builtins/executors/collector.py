@@ -37,5 +37,7 @@ def runner_check_job(job: Job, plugins: Catalog) -> list[Problem]:
         return []
     name = job.fields["collector"]
     if name not in plugins.collectors:
+        if job.queue:  # Its host may have it, and checks it there.
+            return []
         return [Problem("collector", plugins.unknown("collector", name, plugins.collectors))]
     return plugins.collectors[name].check(job.params)

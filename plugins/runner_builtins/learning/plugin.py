@@ -27,7 +27,7 @@ def runner_prompt(ctx: Context) -> Iterator[str]:
         return
     from runner_builtins.agents.prompt import task_of
 
-    if wanted or ctx.operator.history(ctx.job.name, statuses=("failed", "timeout"), limit=1):
+    if wanted or _has_failed_before(ctx):
         text = _brief(ctx, task_of(ctx))
         yield from [f"{_HEADING}\n{text}"] if text else []
 
@@ -92,6 +92,12 @@ def consolidate_daily_memory(ctx: Context) -> str:
 def apply_learnings(ctx: Context, task: str) -> str:
     """Returns the rules and lessons that bear on a task."""
     return _brief(ctx, task) or "nothing is known about that"
+
+
+def _has_failed_before(ctx: Context) -> bool:
+    if ctx.job.queue:  # Its history is in another home.
+        return False
+    return bool(ctx.operator.history(ctx.job.name, statuses=("failed", "timeout"), limit=1))
 
 
 def _brief(ctx: Context, task: str) -> str:

@@ -2,7 +2,9 @@
 
 from runner.api import JobField, RunEvent, check_url, hookimpl
 
-ping_url = JobField("ping_url", str, "Pinged at each start, success and failure.", check_url)
+ping_url = JobField(
+    "ping_url", str, "Pinged at each start, success and failure.", check_url, travels=False
+)
 
 
 @hookimpl

@@ -19,7 +19,7 @@ def measure(operator: Operator) -> CollectorRegistry:
         _seconds(status["last_tick"])
     )
     jobs = gauge("jobs", "Jobs in each state.", "state")
-    for state in ("running", "failing", "overdue", "invalid"):
+    for state in ("running", "held_up", "failing", "overdue", "invalid"):
         jobs.labels(state).set(len(status[state]))
     for state in ("active", "paused"):
         jobs.labels(state).set(status["jobs"][state])

@@ -22,7 +22,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_ORDER = ("invalid", "failing", "overdue", "running", "active", "done", "paused")
+_ORDER = ("invalid", "held up", "failing", "overdue", "running", "active", "done", "paused")
 
 
 def serve(operator: Operator, port: int, more_hosts: Iterable[str]) -> None:
@@ -89,8 +89,8 @@ def overview() -> str:
     status, wanted = g.operator.status(), request.args.get("q", "").strip().casefold()
     jobs = g.operator.jobs(recent=20) if status["jobs"]["total"] else []
     troubles = {
-        each["job"]: (kind, each)
-        for kind in ("running", "overdue", "failing")
+        each["job"]: (kind.replace("_", " "), each)
+        for kind in ("running", "overdue", "failing", "held_up")
         for each in status[kind]
     }
     for each in jobs:

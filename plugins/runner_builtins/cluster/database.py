@@ -1,0 +1,108 @@
+"""Connecting, and the tables. All of them, procrastinate's too, are in the schema `tickrunner`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from procrastinate.schema import SchemaManager
+from psycopg.conninfo import make_conninfo
+
+from runner.api import RunnerError, Target
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+TASK = "attempt"
+SILENCE = "interval '30 seconds'"  # After this a worker no longer counts as listening.
+
+_VERSION = 1
+_TABLES = f"""
+    CREATE TABLE version AS SELECT {_VERSION} AS number;
+
+    -- Its key is what makes an attempt start once: procrastinate's jobs only wake a worker, and
+    -- its queueing lock accepts a duplicate as soon as the first has started.
+    CREATE TABLE attempts (
+        key text PRIMARY KEY,
+        queue text NOT NULL,
+        state text NOT NULL,            -- waiting, running, done or withdrawn
+        errand bytea,
+        job bigint,                     -- in procrastinate_jobs
+        deferred_at timestamptz,
+        worker text,
+        ticket text,                    -- lets a claim be repeated if its answer was lost
+        host text,
+        started_at timestamptz,
+        must_stop boolean NOT NULL DEFAULT false,
+        report bytea,
+        read_at timestamptz,            -- when its home first saw the report
+        asked_at timestamptz NOT NULL DEFAULT now()
+    );
+    CREATE INDEX ON attempts (worker) WHERE state = 'running';
+    CREATE INDEX ON attempts (read_at) WHERE report IS NOT NULL;
+    CREATE INDEX ON attempts (asked_at);
+
+    CREATE TABLE workers (
+        identity text PRIMARY KEY,
+        host text NOT NULL,
+        queues text[] NOT NULL,
+        heard_at timestamptz NOT NULL
+    );
+"""
+
+# So that a network that has gone quiet ends in an error.
+_PATIENCE: dict[str, Any] = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": 30_000,
+}
+
+
+class DatabaseDown(RunnerError):
+    pass
+
+
+def address_of(target: Target) -> str:
+    if not (url := target.settings.fields.get("database_url")):
+        raise RunnerError('settings has no "database_url"')
+    options = "-c search_path=tickrunner -c statement_timeout=120s"
+    try:
+        return make_conninfo(target.fill(url), options=options, **_PATIENCE)
+    except psycopg.Error:  # Its message may quote the password.
+        hint = "in a password, percent-encode symbols"
+        raise RunnerError(f"database_url is not a PostgreSQL URL; {hint}") from None
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Connection]:
+    """Each statement commits by itself. The first to come makes the tables."""
+    with failures_named(), psycopg.connect(address, autocommit=True) as db:
+        _require_tables(db)
+        yield db
+
+
+@contextmanager
+def failures_named() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        raise DatabaseDown(f"PostgreSQL: {str(error).strip().splitlines()[0]}") from None
+
+
+def _require_tables(db: Connection) -> None:
+    if not _has_tables(db):
+        with db.transaction():
+            db.execute("SELECT pg_advisory_xact_lock(hashtext('tickrunner'))")
+            if not _has_tables(db):
+                db.execute("CREATE SCHEMA IF NOT EXISTS tickrunner")
+                db.execute(SchemaManager.get_schema())
+                db.execute(_TABLES)
+    [(number,)] = db.execute("SELECT number FROM version")
+    if number != _VERSION:
+        raise RunnerError(f"the database is laid out for another tickrunner (version {number})")
+
+
+def _has_tables(db: Connection) -> bool:
+    query = "SELECT FROM pg_tables WHERE schemaname = 'tickrunner' AND tablename = 'version'"
+    return bool(db.execute(query).rowcount)

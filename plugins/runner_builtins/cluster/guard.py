@@ -1,0 +1,31 @@
+"""A killed worker's jobs would live on, and could overlap their next runs on another host.
+
+So a shell waits on a pipe from the worker, and runs this module if the pipe just closes.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from runner.api import Host, RunnerError
+from runner_builtins.cluster.claims import Claims
+
+
+@contextmanager
+def guarded(home: Path) -> Iterator[None]:
+    sweep = [sys.executable, "-P", "-m", "runner_builtins.cluster.guard", str(home)]
+    guard = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r goodbye || exec "$@"', "guard", *sweep],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    )
+    yield
+    guard.communicate(b"\n")
+
+
+if __name__ == "__main__":
+    # If a new worker has the home, or the database is down, that worker makes the reports.
+    with suppress(RunnerError), Host(sys.argv[1], patience=1) as host:
+        Claims(host).sign_off()

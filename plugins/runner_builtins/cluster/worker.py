@@ -1,0 +1,129 @@
+"""`runner worker`. Attempts run in threads of their own, which an outage does not touch."""
+
+import asyncio
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Event, Thread
+from uuid import uuid4
+
+from procrastinate import App, PsycopgConnector
+
+from runner.api import Host, RunnerError
+from runner_builtins.cluster.claims import Claims
+from runner_builtins.cluster.database import TASK, address_of
+from runner_builtins.cluster.guard import guarded
+
+_BEAT_SECONDS = 5
+_WAIT_FOR_GUARD = 10  # That of the worker before us may still be ending its runs.
+
+
+def serve(home: Path, queues: list[str], name: str) -> None:
+    for library in ("procrastinate", "psycopg"):  # They print a traceback for each failed try.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    with Host(home, _WAIT_FOR_GUARD) as host:
+        address_of(host.target())  # A mistake in the settings is not worth waiting out.
+        with guarded(home):
+            Worker(host, queues, name).run()
+
+
+class Worker:
+    def __init__(self, host: Host, queues: list[str], name: str) -> None:
+        self._host = host
+        self._queues = queues
+        self._name = name
+        self._room = host.target().settings.max_parallel
+        self._pool = ThreadPoolExecutor(self._room)
+        self._claims = Claims(host)
+        self._is_connected = Event()
+        self._last_said = ""
+
+    def run(self) -> None:
+        has_ended = Event()
+        keeper = Thread(target=self._keep_in_touch, args=(has_ended,))
+        keeper.start()
+        try:
+            asyncio.run(self._listen_until_stopped())
+        finally:
+            self._pool.shutdown(cancel_futures=True)
+            has_ended.set()
+            keeper.join()
+        with self._enduring():
+            self._claims.sign_off()
+
+    def _keep_in_touch(self, has_ended: Event) -> None:
+        while not has_ended.is_set():
+            with self._enduring():
+                self._claims.beat(self._name, self._queues)
+                self._is_connected.set()
+                self._claims.tend()
+                self._say(f"{self._name} listens to {', '.join(self._queues)}")
+            has_ended.wait(
+                1 if self._claims.tickets or not self._is_connected.is_set() else _BEAT_SECONDS
+            )
+
+    async def _listen_until_stopped(self) -> None:
+        """procrastinate's worker ends when it loses the database, so we start one after another."""
+        listening: asyncio.Task[None] | None = None
+        while not self._host.is_stopping:
+            if (not listening or listening.done()) and self._is_connected.is_set():
+                listening = asyncio.create_task(self._listen())
+            await asyncio.sleep(0.2)
+        if listening:
+            listening.cancel()
+
+    async def _listen(self) -> None:
+        with self._enduring():
+            connector = PsycopgConnector(
+                conninfo=address_of(self._host.target()), min_size=1, max_size=2, timeout=5
+            )
+            app = App(connector=connector)
+            app.task(name=TASK)(self._take)
+            async with app.open_async():
+                await app.run_worker_async(
+                    queues=self._queues,
+                    concurrency=self._room,
+                    delete_jobs="always",
+                    shutdown_graceful_timeout=0,
+                    install_signal_handlers=False,
+                )
+        await asyncio.sleep(1)
+
+    async def _take(self, key: str) -> None:
+        await asyncio.wrap_future(self._pool.submit(self._attempt, key))
+
+    def _attempt(self, key: str) -> None:
+        self._claims.tickets.add(ticket := uuid4().hex)
+        try:
+            with self._enduring():
+                if errand := self._claim(key, ticket):
+                    self._claims.submit(key, self._host.perform(key, errand))
+        finally:
+            self._claims.tickets.remove(ticket)  # From here on, `tend` sees to its report.
+
+    def _claim(self, key: str, ticket: str) -> bytes | None:
+        while not self._host.is_stopping:
+            with self._enduring():
+                return self._claims.claim(key, ticket, self._name)
+            time.sleep(1)
+        return None
+
+    @contextmanager
+    def _enduring(self) -> Iterator[None]:
+        """A service outlasts whatever goes wrong, and says each thing once."""
+        try:
+            yield
+        except Exception as error:
+            self._is_connected.clear()
+            cause = error if isinstance(error, RunnerError) else repr(error.__cause__ or error)
+            self._say(f"{self._host.target().redact(str(cause))} (trying again)")
+
+    def _say(self, line: str) -> None:
+        if line != self._last_said:
+            self._last_said = line
+            with suppress(OSError):
+                print(time.strftime("%FT%T%z"), line, file=sys.stderr, flush=True)
