@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from runner.schedules.forms import parse_schedule
-from runner.times import iso, parse_instant
+from runner.schedules.forms import IntervalObject, parse_schedule
+from runner.times import iso, parse_duration, parse_instant
 
 ZONE = ZoneInfo("Europe/Berlin")
 MONDAY = int(parse_instant("2030-01-07T00:00", ZONE))
@@ -43,6 +43,7 @@ def test_what_a_schedule_means(written, slots):
         ("0 0 9 * * *", "seconds"),
         ("*/90 * * * *", "every 90"),
         ("every 30s", "minute"),
+        (IntervalObject(minutes=float("nan")), "the interval is not a number"),
         ("2030-02-30T09:00", "2030-02-30"),
         ("@dayly", "@daily"),
         ("0 22-2 * * *", "22-2"),
@@ -65,3 +66,12 @@ def test_the_object_forms(home, written, slots):
     home.add_job("a", schedule=written, command="true")
     planned = home.json("plan", "--from", "2030-01-07T00:00Z", "--until", "2030-01-07T12:00Z")
     assert [each["slot"][11:16] for each in planned] == slots
+
+
+def test_an_interval_is_described_with_every_unit():
+    assert parse_schedule("every 1501m", ZONE).in_words(ZONE) == "every 1d1h1m"
+
+
+@pytest.mark.parametrize(("number", "seconds"), [(0.1 + 0.2, 0.3), (1e-05, 0.00001), (90.0, 90)])
+def test_a_number_is_a_duration_however_python_prints_it(number, seconds):
+    assert parse_duration(number) == seconds
