@@ -95,7 +95,7 @@ def zone_named(name: str) -> ZoneInfo:
         return _host_zone()
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except Exception:  # The name is tried as a path and as a module, and fails in the ways of both.
         hint = did_you_mean(name, available_timezones()) or "; use a name such as Europe/Berlin"
         raise ValueError(f'unknown time zone "{name}"{hint}') from None
 

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from runner.schedules.forms import IntervalObject, parse_schedule
-from runner.times import iso, parse_duration, parse_instant
+from runner.times import iso, parse_duration, parse_instant, zone_named
 
 ZONE = ZoneInfo("Europe/Berlin")
 MONDAY = int(parse_instant("2030-01-07T00:00", ZONE))
@@ -75,3 +75,11 @@ def test_an_interval_is_described_with_every_unit():
 @pytest.mark.parametrize(("number", "seconds"), [(0.1 + 0.2, 0.3), (1e-05, 0.00001), (90.0, 90)])
 def test_a_number_is_a_duration_however_python_prints_it(number, seconds):
     assert parse_duration(number) == seconds
+
+
+@pytest.mark.parametrize(
+    "name", ["a/" * 400 + "b", "a." * 2000 + "a/b", "__init__/a"], ids=["slashes", "dots", "module"]
+)
+def test_a_name_that_trips_the_zone_lookup_is_an_unknown_zone(name):
+    with pytest.raises(ValueError, match="unknown time zone"):
+        zone_named(name)
