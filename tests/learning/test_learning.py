@@ -248,3 +248,10 @@ def test_what_is_no_sighting_adds_no_source(home, models):
     home.run("reader")
     home.cli("lessons", "consolidate")
     assert home.json("lessons", "list") == [lesson | {"prevention": "wait"}]
+
+
+@pytest.mark.parametrize("value", ["!!int ''", "!!bool x", "!!timestamp x"])
+def test_a_lesson_with_a_mistagged_value_is_named(home, value):
+    home.write("state/memory/lessons/odd.md", f"---\nvouched: {value}\n---\nText")
+    said = home.cli("lessons", "list", exits=1).stderr
+    assert "odd.md: its header cannot be read" in said and "Traceback" not in said

@@ -143,8 +143,9 @@ class Memory:
             facts |= yaml.safe_load(parts[1]) if parts else {}
             facts |= {"id": file.stem, "text": (parts[2] if parts else text).strip()}
             lesson = msgspec.convert(facts | {"archived": file.parent.name == "archive"}, Lesson)
-        except (yaml.YAMLError, ValueError, TypeError) as error:
-            raise RunnerError(f"{file}: {' '.join(str(error).split())}") from None
+        except Exception as error:  # PyYAML lets Python's own errors through.
+            cause = " ".join(str(error).split())
+            raise RunnerError(f"{file}: its header cannot be read: {cause}") from None
         self._files[lesson.id] = file
         return lesson
 
