@@ -1,7 +1,9 @@
 """One odd job, between two good ones that must come in whatever becomes of it."""
 
 import json
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -125,3 +127,49 @@ def test_so_is_a_very_long_crontab_variable(home):
 def test_the_end_of_a_long_command_says_whether_cron_mailed_its_output(home):
     lines = f"MAILTO=me@e.example\n0 7 * * * /opt/odd.sh {'a' * 5000} >/dev/null 2>&1\nMAILTO="
     assert from_crontab(home, lines)["result"] == "imported"
+
+
+@pytest.mark.parametrize(
+    ("step", "result", "said"),
+    [("99999", "imported", "respelt"), ("9" * 40_000, "needs_attention", "the minute step")],
+    ids=["5 digits", "40,000 digits"],
+)
+def test_a_huge_step(home, step, result, said):
+    odd = from_crontab(home, f"*/{step} 7 * * * /opt/odd.sh")
+    assert odd["result"] == result and said in notes(odd)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"skills": ["x" * 300]}, {"script": "x" * 300}, {"skills": ["a/" * 2000 + "a"]}],
+    ids=["long skill", "long script", "deep skill"],
+)
+def test_a_name_that_no_file_can_have_rejects_its_job(home, fields):
+    assert from_hermes(home, **fields)["result"] == "rejected"
+
+
+def test_a_skills_name_is_no_pattern(home):
+    assert "its skill is not with the source" in notes(from_hermes(home, skills=["t*"]))
+    assert not list(home.path.glob("skills/*"))
+
+
+@pytest.mark.parametrize(
+    ("value", "kept"),
+    [
+        ("[!!int '', !!float '', !!bool x, !!timestamp x]", ["", "", "x", "x"]),
+        ("2030-13-01", "2030-13-01"),
+        pytest.param("9" * 5000, "9" * 5000, id="long number"),
+    ],
+)
+def test_a_yaml_value_that_is_not_of_its_type_stays_text(home, value, kept):
+    assert from_yaml(home, f"extra: {value}")["meta"]["unmapped"] == {"extra": kept}
+
+
+def test_a_row_of_openclaws_store_that_is_nested_too_deeply_is_rejected(home):
+    first, last = (
+        json.dumps({"name": name, "schedule": "0 8 * * *", "command": "true"}) for name in "ab"
+    )
+    with closing(sqlite3.connect(store := home.path / "old.sqlite")) as db, db:
+        db.execute("CREATE TABLE cron_jobs (job_json)")
+        db.execute("INSERT INTO cron_jobs VALUES (?), (?), (?)", (first, "[" * 100_000, last))
+    assert the_odd_one(home, store, "openclaw")["result"] == "rejected"

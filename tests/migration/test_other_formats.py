@@ -48,8 +48,9 @@ def test_a_source_is_recognised_and_means_the_same_saved_on_windows(home, format
         ("Dear diary", "--from"),
         ("", "is empty"),
         ("[" * 100_000, "nested"),
+        (r'schedules: ["\UFFFFFFFF"]', "source: "),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_damaged_source_gets_its_cause_and_place(home, content, said):
     assert said in home.cli("import", str(home.write("source", content)), exits=1).stderr

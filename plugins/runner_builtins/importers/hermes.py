@@ -1,5 +1,6 @@
 """Hermes Agent's jobs."""
 
+import glob
 import io
 import os
 import re
@@ -195,7 +196,8 @@ class _Reader:
         skills = as_list(job.pop("skills", [])) or as_list(job.get("skill", []))
         job.pop("skill", None)
         for skill in skills:
-            found = self._home and next((self._home / "skills").glob(f"**/{skill}/SKILL.md"), None)
+            pattern = f"**/{glob.escape(skill)}/SKILL.md"
+            found = self._home and next((self._home / "skills").glob(pattern), None)
             if found and ".." not in skill:
                 candidate.files |= _files_under(found.parent, f"skills/{skill}")
             else:

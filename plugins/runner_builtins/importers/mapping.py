@@ -41,7 +41,7 @@ def converted(
     move(job, candidate, "description")
     try:
         convert(candidate, job)
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+    except Exception as error:  # One odd job must not stop the rest.
         candidate.rejected = f"it has an unexpected shape ({type(error).__name__}: {error})"
     candidate.unmapped |= _without_blanks(job)
     prompt = str(candidate.fields.get("prompt", ""))
@@ -91,7 +91,7 @@ def set_cron(candidate: Candidate, fields: list[str], *, days_are_or: bool) -> N
     """Five fields, respelt where ours would otherwise mean something else or be refused."""
     fields = ["*" if field == "?" else field for field in fields]
     for place, (field, (low, high)) in enumerate(zip(fields, _RANGES, strict=False)):
-        if (step := re.fullmatch(r"\*/(\d+)", field)) and int(step[1]) > high - low + 1:
+        if (step := re.fullmatch(r"\*/(\d{1,9})", field)) and int(step[1]) > high - low + 1:
             # In a day field the * must stay, since it decides how the two days combine.
             fields[place] = f"*/{high - low + 1}" if place in (2, 4) else str(low)
             candidate.notes.append(f"{field} has only ever matched {low}, and is respelt")

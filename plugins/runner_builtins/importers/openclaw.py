@@ -60,7 +60,7 @@ def _stored_jobs(database: Path) -> list[Any]:
 
 
 def _json_or_none(text: Any) -> Any:
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError, TypeError, RecursionError):
         return json.loads(text)
     return None
 

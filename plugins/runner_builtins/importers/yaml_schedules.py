@@ -29,10 +29,23 @@ def read(source: Source) -> Iterator[Candidate]:
             raise RunnerError(f'{file} has no list of "schedules"')
 
 
+class _Loader(yaml.SafeLoader):
+    def typed_or_text(self, node: yaml.ScalarNode) -> Any:
+        """A date such as 2030-13-01 in one job must not stop the rest."""
+        with suppress(Exception):
+            return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        return self.construct_scalar(node)
+
+
+for _type in ("bool", "int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_type}", _Loader.typed_or_text)
+
+
 def parse_yaml(source: Source) -> Any:
+    text = source.text
     try:
-        return yaml.safe_load(source.text)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        return yaml.load(text, _Loader)
+    except Exception as error:  # PyYAML lets Python's own errors through.
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         hint = "; a value that starts with * needs quotes" if "alias" in str(error) else ""
