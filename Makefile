@@ -32,12 +32,15 @@ store: $(VENV)/.test
 
 # docs/performance.md describes these three. Options go in ARGS.
 bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
-	rm -rf $(BENCH)/ours $(BENCH)/*.whl
+	rm -rf $(BENCH)/ours $(BENCH)/cluster $(BENCH)/*.whl
 	$(BIN)/pip wheel -q --no-deps -w $(BENCH) .
 	$(PYTHON) -m venv $(BENCH)/ours
 	$(BENCH)/ours/bin/pip install -q $(BENCH)/*.whl
-	$(BIN)/python benchmarks/views.py
+	$(PYTHON) -m venv $(BENCH)/cluster
+	$(BENCH)/cluster/bin/pip install -q "$$(echo $(BENCH)/*.whl)[cluster]"
 	$(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
+	$(BIN)/python benchmarks/views.py
+	$(BIN)/python benchmarks/queues.py $(BENCH)
 
 chaos: $(VENV)/.test
 	$(CHAOS) $(ARGS)

@@ -73,8 +73,14 @@ class Bench:
         figures = f"{full / empty:.2f}× an empty ledger's | not run"
         self.report("Idle tick, 1,000,000 runs, CPU", figures, "within 10%", full <= 1.1 * empty)
 
+    def extra(self):
+        plain, extra = race("cpu", 100, self.ours(125), self.ours(125, venv="cluster"))
+        figures = f"{extra / plain:.2f}× that without it | not run"
+        case = "Idle tick with the extra `cluster`, CPU"
+        self.report(case, figures, "within 10%", extra <= 1.1 * plain)
 
-CASES = ("idle", "one", "hundred", "thousand", "edit", "flood", "history")
+
+CASES = ("idle", "one", "hundred", "thousand", "edit", "flood", "history", "extra")
 
 if __name__ == "__main__":
     venvs = Path(sys.argv[1]).absolute()

@@ -34,7 +34,7 @@ _TABLES = f"""
         started_at timestamptz,
         must_stop boolean NOT NULL DEFAULT false,
         report bytea,
-        read_at timestamptz,            -- when its home first saw the report
+        read_at timestamptz,            -- when its home last saw the report
         asked_at timestamptz NOT NULL DEFAULT now()
     );
     CREATE INDEX ON attempts (worker) WHERE state = 'running';
