@@ -38,9 +38,9 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	$(BENCH)/ours/bin/pip install -q $(BENCH)/*.whl
 	$(PYTHON) -m venv $(BENCH)/cluster
 	$(BENCH)/cluster/bin/pip install -q "$$(echo $(BENCH)/*.whl)[cluster]"
-	$(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 	$(BIN)/python benchmarks/views.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)
+	$(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 
 chaos: $(VENV)/.test
 	$(CHAOS) $(ARGS)

@@ -65,7 +65,8 @@ def runs_per_second(venv, postgres, workers, runs, script):
 
 if __name__ == "__main__":
     if not PG_CTL:
-        sys.exit("queues.py needs PostgreSQL's pg_ctl")
+        print("The queues are not measured: that needs PostgreSQL's pg_ctl.")
+        sys.exit()
     venv = Path(sys.argv[1], "cluster").absolute()
     print("| Runs per second | One worker | Two workers |\n|---|---|---|")
     with Postgres() as postgres:

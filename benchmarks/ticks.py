@@ -46,13 +46,13 @@ class Bench:
     def versus(self, case, contender, peer, rounds, factor):
         ours, theirs = race("wall", rounds, contender, peer)
         figures = f"{ours:.2f} s, {theirs / ours:.1f}× faster | {theirs:.2f} s"
-        self.report(case, figures, f"{factor}× faster", theirs >= factor * ours)
+        self.report(case, figures, f"{factor}× faster".removeprefix("1× "), theirs >= factor * ours)
 
     def one(self):
         self.versus("One script due of 125", self.ours(125, 1), self.hermes(125, 1), 15, 3)
 
     def hundred(self):
-        self.versus("100 due of 1,000", self.ours(1000, 100), self.hermes(1000, 100), 5, 20)
+        self.versus("100 due of 1,000", self.ours(1000, 100), self.hermes(1000, 100), 7, 20)
 
     def thousand(self):
         few, many = race("wall", 5, self.ours(1000, 100), self.ours(10_000, 1000))

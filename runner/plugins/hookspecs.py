@@ -1,6 +1,7 @@
 """The hooks that a plugin may implement, marked with `@hookimpl`."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -37,6 +38,12 @@ def runner_check_job(job: "Job", plugins: "Catalog", settings: "Settings") -> It
 @hookspec
 def runner_prompt(ctx: "Context") -> Iterable[str]:
     """Add sections to an agent's instructions."""
+    raise NotImplementedError
+
+
+@hookspec
+def runner_observes(job: "Job", home: Path) -> bool:
+    """False spares a job's runs the thread for this plugin's two hooks below. Must be quick."""
     raise NotImplementedError
 
 

@@ -22,7 +22,7 @@ class Capture:
         self._tail = bytearray()
         self._total = 0
         self._mirrored = 0
-        self._next_mirror = 0.0
+        self._next_mirror = time.monotonic() + 0.05  # A short run needs no file.
 
     def write(self, data: bytes) -> None:
         # Redacted before the cut, which could otherwise leave half of a secret.

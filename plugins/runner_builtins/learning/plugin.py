@@ -1,10 +1,12 @@
 """Where the learning loop meets runs: a field, three tools, two hooks and a command."""
 
+import os
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from runner.api import Context, JobField, RunEvent, cli_command, hookimpl, tool
+from runner.api import Context, Job, JobField, RunEvent, cli_command, hookimpl, tool
 
 if TYPE_CHECKING:
     from runner_builtins.learning.memory import Memory
@@ -33,11 +35,13 @@ def runner_prompt(ctx: Context) -> Iterator[str]:
 
 
 @hookimpl
+def runner_observes(job: Job, home: Path) -> bool:
+    return job.fields.get("memory") is not False and os.path.isdir(f"{home}/state/memory")
+
+
+@hookimpl
 def runner_run_finished(event: RunEvent) -> None:
-    is_learning = (
-        event.job.fields.get("memory") is not False and (event.home / "state/memory").is_dir()
-    )
-    if event.run["status"] == "ok" and is_learning:
+    if event.run["status"] == "ok":
         from runner_builtins.learning import capture, notes
         from runner_builtins.learning.memory import Memory
 

@@ -1,10 +1,15 @@
 """`ping_url`: start, success and failure, as healthchecks.io and its kin expect them."""
 
-from runner.api import JobField, RunEvent, check_url, hookimpl
+from runner.api import Job, JobField, RunEvent, check_url, hookimpl
 
 ping_url = JobField(
     "ping_url", str, "Pinged at each start, success and failure.", check_url, travels=False
 )
+
+
+@hookimpl
+def runner_observes(job: Job) -> bool:
+    return "ping_url" in job.fields
 
 
 @hookimpl
@@ -18,8 +23,6 @@ def runner_run_finished(event: RunEvent) -> None:
 
 
 def _ping(event: RunEvent, suffix: str) -> None:
-    if "ping_url" not in event.job.fields:
-        return
     from uuid import NAMESPACE_URL, uuid5
 
     target = event.target(event.job.fields["ping_url"])
