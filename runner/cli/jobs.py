@@ -65,7 +65,7 @@ def _row(job: dict[str, Any]) -> tuple[str | None, ...]:
 @job_argument()
 @json_option
 def show_command(name: str, as_json: bool) -> None:
-    """Show one job: its fields, next runs, checkpoint and recent history."""
+    """Show a job's fields, next runs, checkpoint and recent history."""
     shown = Operator(current_home()).show(name)
     if as_json:
         print_json(shown)

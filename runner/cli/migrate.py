@@ -141,7 +141,10 @@ def audit_command(
     write: bool,
     as_json: bool,
 ) -> int:
-    """Find legacy paths, literal secrets and wasteful prompts, here or in SOURCE."""
+    """Find legacy paths, literal secrets and wasteful prompts.
+
+    It looks at this home's jobs, or at those in SOURCE.
+    """
     home = current_home()
     if (source and pairs) or (write and not pairs) or "" in legacy:
         raise click.UsageError(

@@ -84,7 +84,7 @@ def worker() -> "Command":
     @click.option("--name", help="What history calls this host. Default: its host name.")
     @click.pass_obj
     def command(operator: "Operator", queues: tuple[str, ...], name: str | None) -> None:
-        """Run the jobs that another host sends to a queue, until you stop it."""
+        """Run the jobs that another host sends to a queue."""
         _part("worker").serve(operator.home, list(queues), name or socket.gethostname())
 
     return command
