@@ -44,8 +44,7 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 
 chaos: $(VENV)/.test
 	$(CHAOS) $(ARGS)
-	for guarantee in one_outcome started_once no_overlap checkpoint_with_message message_arrives; \
-	do $(CHAOS) --kills 150 --sabotage $$guarantee || exit 1; done
+	for name in $$($(CHAOS).sabotage); do $(CHAOS) --kills 150 --sabotage $$name || exit 1; done
 
 fuzz: $(VENV)/.test
 	$(BIN)/python proofs/fuzz.py $(ARGS)

@@ -55,6 +55,8 @@ class Bare:
 
 
 class Ours(Contender):
+    past_runs = 0
+
     def set_up(self):
         self.argv = [self.venv / "bin/runner", "--home", self.folder, "tick"]
         self.write_registry()
@@ -71,14 +73,15 @@ class Ours(Contender):
 
     def make_due(self):
         slot = int(self.schedules[0][1].timestamp())
-        self.sql("DELETE FROM runs")
+        self.sql("DELETE FROM runs WHERE id > ?", self.past_runs)
         self.sql("UPDATE jobs SET next_slot = ?1, due_at = ?1 WHERE id <= ?2", slot, self.due)
         (self.folder / "var/idle").unlink(missing_ok=True)
 
     def tick(self):
         cost = super().tick()
         if self.due:
-            assert self.sql("SELECT count(*) FROM runs WHERE status = 'ok'") == [(self.due,)]
+            recorded = "SELECT count(*) FROM runs WHERE id > ? AND status = 'ok'"
+            assert self.sql(recorded, self.past_runs) == [(self.due,)]
         return cost
 
     def sql(self, statement, *values):
@@ -87,12 +90,14 @@ class Ours(Contender):
             return db.execute(statement, values).fetchall()
 
     def with_history(self, runs):
+        self.sql("DELETE FROM runs")
         self.sql(
             """WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT ?1)
                INSERT INTO runs (job, trigger, slot, last_slot, status, claimed_at, finished_at)
                SELECT n % ?2 + 1, 'schedule', ?3 - n, ?3 - n, 'ok', ?3 - n, ?3 - n FROM numbers""",
-            *(runs, self.total, int(time.time())),
+            *(runs, self.total, int(time.time()) - 3600),
         )
+        [(self.past_runs,)] = self.sql("SELECT max(id) FROM runs")
         return self
 
 

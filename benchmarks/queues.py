@@ -20,6 +20,10 @@ LOADS = {"An instant script": (500, SCRIPT), "One that waits 0.5 s": (100, f"{SC
 
 
 class Queued(Ours):
+    def __init__(self, url, *arguments):
+        self.url = url
+        super().__init__(*arguments)
+
     def write_registry(self):
         jobs = [
             {
@@ -56,10 +60,10 @@ def worker(venv, folder, url):
 
 def runs_per_second(venv, postgres, workers, runs, script):
     with tempfile.TemporaryDirectory(dir=venv.parent) as scratch, ExitStack() as running:
-        Queued.url = postgres.new_database()
+        url = postgres.new_database()
         for number in range(workers):
-            running.enter_context(worker(venv, Path(scratch, f"worker-{number}"), Queued.url))
-        [seconds] = race("wall", 3, Queued(venv, Path(scratch, "home"), runs, runs, script))
+            running.enter_context(worker(venv, Path(scratch, f"worker-{number}"), url))
+        [seconds] = race("wall", 3, Queued(url, venv, Path(scratch, "home"), runs, runs, script))
     return runs / seconds
 
 

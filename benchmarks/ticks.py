@@ -23,11 +23,14 @@ class Bench:
     def __init__(self, venvs, scratch):
         self.venvs, self.scratch, self.missed = venvs, scratch, 0
 
-    def ours(self, *jobs, kind=Ours, venv="ours", **options):
+    def contender(self, kind, venv, *jobs, **options):
         return kind(self.venvs / venv, Path(tempfile.mkdtemp(dir=self.scratch)), *jobs, **options)
 
+    def ours(self, *jobs, **options):
+        return self.contender(Ours, "ours", *jobs, **options)
+
     def hermes(self, *jobs):
-        return self.ours(*jobs, kind=Hermes, venv="hermes")
+        return self.contender(Hermes, "hermes", *jobs)
 
     def report(self, case, figures, target, holds):
         self.missed += not holds
@@ -56,11 +59,11 @@ class Bench:
 
     def thousand(self):
         few, many = race("wall", 5, self.ours(1000, 100), self.ours(10_000, 1000))
-        figures = f"{many:.2f} s, {many / few:.1f}× the row above | not run"
+        figures = f"{many:.2f} s, {many / few:.1f}× the {few:.2f} s for 100 | not run"
         self.report("1,000 due of 10,000", figures, "at most 11×", many <= 11 * few)
 
     def edit(self):
-        edited = self.ours(10_000, kind=OursEdited)
+        edited = self.contender(OursEdited, "ours", 10_000)
         self.versus("First tick after an edit, 10,000 jobs", edited, self.hermes(10_000), 7, 1)
 
     def flood(self):
@@ -72,9 +75,13 @@ class Bench:
         empty, full = race("cpu", 100, self.ours(125), self.ours(125).with_history(1_000_000))
         figures = f"{full / empty:.2f}× an empty ledger's | not run"
         self.report("Idle tick, 1,000,000 runs, CPU", figures, "within 10%", full <= 1.1 * empty)
+        # An idle tick never opens the ledger, so only this would show a query that scans it.
+        empty, full = race("wall", 25, self.ours(125, 1), self.ours(125, 1).with_history(1_000_000))
+        figures = f"{full / empty:.2f}× an empty ledger's | not run"
+        self.report("One script due, 1,000,000 runs", figures, "within 25%", full <= 1.25 * empty)
 
     def extra(self):
-        plain, extra = race("cpu", 100, self.ours(125), self.ours(125, venv="cluster"))
+        plain, extra = race("cpu", 100, self.ours(125), self.contender(Ours, "cluster", 125))
         figures = f"{extra / plain:.2f}× that without it | not run"
         case = "Idle tick with the extra `cluster`, CPU"
         self.report(case, figures, "within 10%", extra <= 1.1 * plain)

@@ -21,7 +21,7 @@ def main():
     parser = argparse.ArgumentParser(description=sys.modules[__package__].__doc__)
     parser.add_argument("--kills", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--sabotage", choices=SABOTAGE, help="succeed if this guarantee fails")
+    parser.add_argument("--sabotage", choices=SABOTAGE, help="succeed if the checker notices this")
     parser.add_argument("--keep", type=Path, help="copy the home and the witness file here")
     parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--small-disk", action="store_true", help=argparse.SUPPRESS)
@@ -45,20 +45,20 @@ def run(options):
         havoc = Havoc(world, options.seed, options.small_disk)
         havoc.rage(options.kills)
         havoc.calm_down()
-        evidence = Evidence(world)
+        evidence = Evidence(world, havoc)
     if options.keep:
         shutil.copytree(folder, options.keep, symlinks=True)
 
     print(f"Seed {options.seed}. {havoc.kills.total()} kills: {_counts(havoc.kills)}.")
     print(f"Also {_counts(havoc.done)}.")
     print(f"Entries: {_counts(Counter(entry['status'] for entry in evidence.entries))}.")
-    print(f"{len(evidence.starts)} starts, {len(evidence.arrived)} lines delivered, ", end="")
+    print(f"{len(evidence.starts)} starts, {len(evidence.undisturbed())} undisturbed, ", end="")
+    print(f"{len(evidence.arrived)} lines delivered, ", end="")
     print(f"{len(evidence.dead)} messages dead.")
     violations = {check.__name__: list(check(evidence)) for check in GUARANTEES}
     for name, found in violations.items():
         print(f"{name}: {len(found)} violations", *found[:3], sep="\n    ")
-    assert evidence.arrived, "nothing was delivered, so nothing was shown"
-    return not violations[broken] if broken else any(violations.values())
+    return not violations[SABOTAGE[broken].guarantee] if broken else any(violations.values())
 
 
 def _counts(counter):

@@ -4,10 +4,12 @@ import re
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from .world import CHURNED
 
 NEVER_RAN = ("skipped", "missed")
+TIME_TO_RECORD = 5  # After a run's end, a full disk can still cost it its checkpoint.
 
 
 class Event(NamedTuple):
@@ -15,11 +17,14 @@ class Event(NamedTuple):
     job: str
     slot: str
     pid: str
+    worker: str
+    time: str
     checkpoint: str
 
 
 class Evidence:
-    def __init__(self, world):
+    def __init__(self, world, havoc):
+        self._havoc = havoc
         self.jobs = {job["name"]: job for job in world.jobs}
         self.minutes = range(world.first_minute, world.minute + 1)
         self.events = [Event(*line.split()) for line in world.witness.read_text().splitlines()]
@@ -32,10 +37,36 @@ class Evidence:
         }
         self.entries = world.run("history", "--json")
         run_names = {entry["id"]: (entry["job"], entry["slot"]) for entry in self.entries}
+        outbox = world.run("outbox", "--json")
+        self.pending = [message for message in outbox if message["status"] == "pending"]
         self.dead = {
-            (message["target"], *run_names.get(message["run"], ()))
-            for message in world.run("outbox", "--json")
+            (message["target"], *run_names[message["run"]])
+            for message in outbox
             if message["status"] == "dead"
+            and message["run"]
+            and self._was_refused(message["target"], *run_names[message["run"]])
+        }
+
+    def _was_refused(self, target, job, slot):
+        """Each service's markup escapes other signs, so only letters and digits are compared."""
+        mark = _plain(job + slot)
+        return any(
+            to == target and mark in _plain(body) for to, body in self._havoc.failed_requests
+        )
+
+    def undisturbed(self):
+        """The runs that reached their end, and that neither a kill nor a full disk can have hit."""
+        began = {event.pid: float(event.time) for event in self.starts}
+        return {
+            (event.job, event.slot)
+            for event in self.events
+            if event.kind == "end"
+            and event.job != CHURNED
+            and not {event.pid, event.worker} & self._havoc.processes.killed
+            and not any(
+                began[event.pid] < until and since < float(event.time) + TIME_TO_RECORD
+                for since, until in self._havoc.full_disks
+            )
         }
 
     def succeeded(self):
@@ -74,6 +105,8 @@ def one_outcome(evidence):
     ended = {(event.job, event.slot) for event in evidence.events if event.kind == "end"}
     for job, slot in succeeded - ended:
         yield f"{job} {slot} is said to be ok, and never reached its end"
+    for job, slot in evidence.undisturbed() - succeeded:
+        yield f"{job} {slot} ended undisturbed, and is said to be {outcomes[job, slot]}"
 
 
 def started_once(evidence):
@@ -96,27 +129,36 @@ def no_overlap(evidence):
 def checkpoint_with_message(evidence):
     """A run is handed the checkpoint of the last run that had a message, and of no other."""
     announced = {(job, slot) for _, job, slot, *_ in evidence.arrived}
-    expected = {}
+    since_announced = {}  # A later run's message may be dead, and its checkpoint stands too.
     last_try = {(event.job, event.slot): event for event in evidence.starts}
     for event in evidence.starts:
         if event.checkpoint != "-" and evidence.targets_lacking(event.job, event.checkpoint):
             yield f"{event.job} {event.checkpoint} left its checkpoint, and not its message"
-        due = expected.pop(event.job, None)
-        if due and event.checkpoint != due:
-            yield f"{event.job} {due} left its message, and not its checkpoint"
+        if due := since_announced.get(event.job):
+            if event.checkpoint not in due:
+                yield f"{event.job} {due[0]} left its message, and not its checkpoint"
+            due.append(event.slot)
         if (event.job, event.slot) in announced and event is last_try[event.job, event.slot]:
-            expected[event.job] = event.slot
+            since_announced[event.job] = [event.slot]
 
 
 def message_arrives(evidence):
-    """Every message reaches all of its targets whole, or is listed as dead."""
+    """Every message reaches all of its targets whole, or was refused and is listed as dead."""
     queued = evidence.succeeded() | {(job, slot) for _, job, slot, _ in evidence.arrived}
     for job, slot in sorted(queued):
         for target in evidence.targets_lacking(job, slot):
             yield f"the message of {job} {slot} never reached {target}"
+    for message in evidence.pending:
+        yield f"message {message['id']} is still waiting for {message['target']}"
+    for job in evidence.jobs.keys() - {job for _, job, *_ in evidence.arrived}:
+        yield f"nothing ever came from {job}"
 
 
 GUARANTEES = (one_outcome, started_once, no_overlap, checkpoint_with_message, message_arrives)
+
+
+def _plain(text):
+    return re.sub(r"[^A-Za-z0-9]", "", unquote(text))
 
 
 def _minute(slot):

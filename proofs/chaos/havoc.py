@@ -1,10 +1,13 @@
-"""What goes wrong, and how often. The seed fixes the choices; the machine decides the timing."""
+"""What goes wrong, and how often. The seed fixes the order of events, but not what each hits."""
 
 import os
 import random
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
+from itertools import count
+from math import inf
 
 from .processes import Processes
 from .world import CHURNED
@@ -40,25 +43,30 @@ class Havoc:
         self.processes = Processes(world)
         self.kills, self.done = Counter(), Counter()
         self._filler, self._full_until = world.home / "filler", 0
-        self._endpoint_rng = random.Random(seed)
+        self._order, self._endpoint_rng = random.Random(seed), random.Random(seed)
+        self.full_disks = []  # From when, until when.
+        self.failed_requests = []  # The target, and the body.
 
     def rage(self, kills):
         self.world.run("tick", "--wait")
-        for fake in self.world.fakes.values():
-            fake.fault_for = lambda _request, fake=fake: self._fault(fake)
-        while self.kills.total() < kills:
+        for service, fake in self.world.fakes.items():
+            fake.fault_for = partial(self._fault, service)
+        opening = dict(zip(count(10, 10), EVENTS))  # So that a short run has each kind too.
+        for beat in count():
+            if self.kills.total() >= kills and beat > max(opening):
+                return
             time.sleep(BEAT_SECONDS)
             self.processes.reap()
             if time.monotonic() > self._full_until:
-                self._filler.unlink(missing_ok=True)
+                self._free_disk()
             for event, chance in EVENTS.items():
-                if self.rng.random() < chance:
+                if self._order.random() < chance or opening.get(beat) == event:
                     getattr(self, event)()
 
     def calm_down(self):
         """Mends the world, but not the runner's files, and ticks until nothing is in flight."""
         world = self.world
-        self._filler.unlink(missing_ok=True)
+        self._free_disk()
         for fake in world.fakes.values():
             fake.fault_for = None
         for _ in range(10):
@@ -75,12 +83,12 @@ class Havoc:
         kind = _weighted(self.rng, VICTIMS)
         self.kills[kind] += self.processes.kill_one(kind, self.rng)
 
-    def tick(self, count=1):
+    def tick(self, racing=1):
         if self.processes.commands_running() < 4:  # Else a slow machine would only fall behind.
             self.world.set_clock(self.world.minute + (self.rng.random() < 0.9))
-            for _ in range(count):
+            for _ in range(racing):
                 self.processes.start("tick")
-            self.done["ticks"] += count
+            self.done["ticks"] += racing
 
     def race(self):
         self.tick(3)
@@ -102,13 +110,15 @@ class Havoc:
     def jump(self):
         world, rng = self.world, self.rng
         # Forward; back a little, which is waited out; and back so far that it is a correction.
-        minutes = rng.choice([rng.randint(2, 30), rng.randint(60, 400), -rng.randint(1, 8), -200])
-        if world.minute + minutes > world.first_minute:
-            world.set_clock(world.minute + minutes)
-            self.done["clock jumps"] += 1
+        jumps = [rng.randint(2, 30), rng.randint(60, 400), -rng.randint(1, 8), -200]
+        minutes = [world.minute + jump for jump in jumps]
+        world.set_clock(rng.choice([each for each in minutes if each > world.first_minute]))
+        self.done["clock jumps"] += 1
 
     def fill(self):
         if self.disk_is_small:
+            if not self._filler.exists():
+                self.full_disks.append([time.time(), inf])
             disk = os.statvfs(self.world.home)
             with suppress(OSError), open(self._filler, "ab", buffering=0) as filler:
                 filler.write(bytes(disk.f_bavail * disk.f_frsize))
@@ -117,12 +127,19 @@ class Havoc:
 
     def lull(self):
         """Lets the home fall idle, so that the idle tick has its turn."""
-        self._filler.unlink(missing_ok=True)
+        self._free_disk()
         time.sleep(2)
 
-    def _fault(self, fake):
+    def _free_disk(self):
+        self._filler.unlink(missing_ok=True)
+        for window in self.full_disks[-1:]:
+            window[1] = min(window[1], time.time())
+
+    def _fault(self, service, request):
         if self._endpoint_rng.random() > 0.15:
             return None
+        fake = self.world.fakes[service]
+        self.failed_requests.append((self.world.targets[service], request.body.decode()))
         self.done["endpoint faults"] += 1
         name = _weighted(self._endpoint_rng, FAULTS)
         return fake.rate_limited(1) if name == "rate_limited" else getattr(fake, name)()

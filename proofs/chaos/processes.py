@@ -14,6 +14,7 @@ class Processes:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
         self._world = world
         self._started = {}
+        self.killed = set()
 
     def start(self, *words):
         argv, flags = self._world.argv(*words), os.O_WRONLY | os.O_APPEND | os.O_CREAT
@@ -36,7 +37,8 @@ class Processes:
         """Returns whether there was a live process of that kind."""
         pids = sorted(pid for pid in _descendants(os.getpid()) if self._kind(pid) == kind)
         with suppress(IndexError, ProcessLookupError):
-            os.kill(rng.choice(pids), signal.SIGKILL)
+            os.kill(pid := rng.choice(pids), signal.SIGKILL)
+            self.killed.add(str(pid))
             return True
         return False
 

@@ -63,7 +63,8 @@ def _checker(_folder):
             assert shown.startswith(kind), f"{shown} no longer says what it is"
             if kind != "apprise" and address.startswith("http") and "${" not in address:
                 parts = urlsplit(address)
-                assert kind == "file" or (parts.hostname and parts.port != -1), "it has no host"
+                if kind != "file":  # `port` raises if it is no number.
+                    assert parts.hostname and parts.port != 0, "it has no usable host and port"
         return True
 
     yield check

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,12 +21,16 @@ def test_a_short_run_of_chaos_breaks_no_guarantee():
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count(": 0 violations") == len(SABOTAGE)
+    assert done.stdout.count(": 0 violations") == len(
+        {each.guarantee for each in SABOTAGE.values()}
+    )
+    faults = ["worker", "script", "ticks", "endpoint faults", "registry edits", "clock jumps"]
+    faults += ["full disks"] * ("none will be filled" not in done.stdout)
+    assert [each for each in faults if not re.search(rf"[1-9]\d* {each}", done.stdout)] == []
 
 
-@pytest.mark.parametrize("guarantee", SABOTAGE)
-def test_each_sabotage_still_fits_the_code(guarantee, tmp_path):
-    name, _, broken = SABOTAGE[guarantee]
-    source = (sabotaged_copy(guarantee, tmp_path) / "runner" / name).read_text()
-    assert broken in source
+@pytest.mark.parametrize("name", SABOTAGE)
+def test_each_sabotage_still_fits_the_code(name, tmp_path):
+    source = (sabotaged_copy(name, tmp_path) / "runner" / SABOTAGE[name].file).read_text()
+    assert SABOTAGE[name].broken in source
     compile(source, name, "exec")

@@ -11,8 +11,9 @@ def witnessed(ctx):
     job, slot = ctx.job.name, ctx.slot.isoformat()
 
     def note(event, seen="-"):
+        now = time.clock_gettime(time.CLOCK_REALTIME)  # The one clock that is not shifted.
         with open(ctx.env["WITNESS"], "a") as witness:
-            witness.write(f"{event} {job} {slot} {os.getpid()} {seen}\n")
+            witness.write(f"{event} {job} {slot} {os.getpid()} {os.getppid()} {now} {seen}\n")
 
     note("start", ctx.checkpoint.get("slot", "-"))
     time.sleep(0.05)
