@@ -44,6 +44,8 @@ def examine(runtime: Runtime, registry: Registry, *, offline: bool) -> list[Find
 
 def _ticks(runtime: Runtime) -> Finding:
     latest = last_tick(runtime.home)
+    if latest is None and runtime.home.host_lock.exists():
+        return Finding("ticks", "note", "none has arrived, and a worker's home needs none")
     if latest is None:
         return Finding("ticks", "error", "no tick has ever arrived; run `runner install`")
     age = runtime.clock.now() - latest

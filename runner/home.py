@@ -20,6 +20,7 @@ class Home:
         self.ledger = self.var / "ledger.db"
         self.locks = self.var / "locks"
         self.scratch = self.var / "runs"
+        self.host_lock = self.locks / "host.lock"  # Exists if `runner worker` has ever run here.
         self.ticks = self.var / "ticks"
         self.host_zone = self.var / "zone"  # As ticks see it: a shell may have another $TZ.
         self.worker_log = self.var / "worker.log"

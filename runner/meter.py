@@ -26,6 +26,7 @@ class _Room(NamedTuple):
     usd_if_freed: float  # If the requests that other runs have under way cost nothing.
     limit: float
     name: str
+    held_up: float = 0
 
 
 class Meter:
@@ -128,14 +129,15 @@ class Meter:
         ):
             if shared_limit is not None:
                 taken, reserved = ledger.spending.between(*days)
-                yield _Room(
-                    shared_limit - taken, shared_limit - taken + reserved, shared_limit, name
-                )
+                left, held_up = shared_limit - taken, ledger.spending.held_up(*days)
+                yield _Room(left, left + reserved - held_up, shared_limit, name, held_up)
 
 
 def _refusal(room: _Room, least: float | None) -> JobError:
     left = f"${max(0, room.usd_if_freed):.4f} of {room.name} (${room.limit:g}) is left"
     needed = f", and the next request could cost ${least:.4f}" if least else ""
+    if room.held_up:
+        needed += f"; ${room.held_up:.2f} is set aside for runs that their queue holds up"
     shared_cause = (
         None if room.name == "max_budget_usd" else f"The {room.name.split('_')[0]} budget"
     )

@@ -1,5 +1,6 @@
 """The five guarantees. What the runner says is a claim; the jobs and the fakes are the evidence."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
@@ -56,13 +57,14 @@ class Evidence:
 
     def undisturbed(self):
         """The runs that reached their end, and that neither a kill nor a full disk can have hit."""
+        killed = self._havoc.processes.killed | {str(os.getpid())}  # An orphan's parent is us.
         began = {event.pid: float(event.time) for event in self.starts}
         return {
             (event.job, event.slot)
             for event in self.events
             if event.kind == "end"
             and event.job != CHURNED
-            and not {event.pid, event.worker} & self._havoc.processes.killed
+            and not {event.pid, event.worker} & killed
             and not any(
                 began[event.pid] < until and since < float(event.time) + TIME_TO_RECORD
                 for since, until in self._havoc.full_disks

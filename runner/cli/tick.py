@@ -18,7 +18,9 @@ from runner.times import Clock, host_zone_name, zone_named
 
 
 @command("tick")
-@click.option("--wait", is_flag=True, help="Return when the work that this tick started has ended.")
+@click.option(
+    "--wait", is_flag=True, help="Return when the work that it started on this host has ended."
+)
 @click.option("--now", metavar="TIME", help="Rehearse: let the clock run on from TIME.")
 @click.option("--force", is_flag=True, help="Allow --now on a home that real ticks have served.")
 @json_option

@@ -24,6 +24,10 @@ class Handoffs:
     def any(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM handoffs LIMIT 1").fetchone())
 
+    def any_to_take_back(self) -> bool:
+        query = "SELECT 1 FROM handoffs WHERE stop IS NOT NULL AND errand IS NOT NULL LIMIT 1"
+        return bool(self._db.execute(query).fetchone())
+
     def all(self) -> list[Handoff]:
         return [Handoff(*row) for row in self._db.execute("SELECT * FROM handoffs ORDER BY run")]
 

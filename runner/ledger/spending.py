@@ -77,6 +77,14 @@ class Spending:
                    FROM spending WHERE day BETWEEN ? AND ?"""
         return tuple(self._db.execute(query, (first_day, last_day)).fetchone())
 
+    def held_up(self, first_day: str, last_day: str) -> float:
+        """The reserved dollars that will not be freed soon, as their queue is in trouble."""
+        query = """SELECT total(cost_usd) FROM handoffs CROSS JOIN runs ON runs.id = handoffs.run
+                   CROSS JOIN spending ON spending.run = runs.id
+                   WHERE reason_code != 'handed_over' AND state = 'reserved'
+                       AND day BETWEEN ? AND ?"""
+        return float(self._db.execute(query, (first_day, last_day)).fetchone()[0])
+
     def usage(self, run_id: int) -> dict[str, Any] | None:
         """As in `history --json`. The model is the last one asked."""
         last_model = "SELECT model FROM spending WHERE run = :run ORDER BY id DESC LIMIT 1"

@@ -125,6 +125,10 @@ def editing(runtime: Runtime) -> Iterator[Draft]:
             adopt(runtime, registry, runtime.clock.now())
             write_atomically(home.registry, content)
         draft.result = registry
+    if runtime.ledger.handoffs.any_to_take_back():
+        from runner.remote.by_hand import take_back
+
+        take_back(runtime)
 
 
 def back_up(home: Home, file: Path | None = None) -> Path:

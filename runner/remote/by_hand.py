@@ -1,13 +1,12 @@
-"""`run` and `cancel`, for a job that has a queue."""
+"""`run`, `cancel` and edits, for a job that has a queue."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
-from runner.errors import RunnerError
+from runner.errors import RunnerError, complain
 from runner.ledger.history import entry_of
 from runner.ledger.runs import LIVE, Outcome
-from runner.locks import try_lock
 from runner.remote.exchange import Unreachable, hear
 from runner.remote.progress import give_up
 from runner.running.groups import GRACE_SECONDS
@@ -16,21 +15,12 @@ from runner.runtime import Runtime
 _STOP_SECONDS = GRACE_SECONDS + 10
 
 
-def ask_queues(runtime: Runtime) -> None:
-    """Unless another process is doing so. Raises Unreachable."""
-    with _turn_to_ask(runtime) as is_ours:
-        if is_ours:
-            hear(runtime)
-
-
-@contextmanager
-def _turn_to_ask(runtime: Runtime) -> Iterator[bool]:
-    lock = try_lock(runtime.home, "exchange", wait=0)
+def take_back(runtime: Runtime) -> None:
+    """After an edit. By the next tick a worker might have started the job as it was."""
     try:
-        yield bool(lock)
-    finally:
-        if lock:
-            lock.release()
+        hear(runtime)
+    except Unreachable as error:
+        complain(f"a run that waits in a queue may still start as it was, since {error}")
 
 
 def await_run(runtime: Runtime, run_id: int, tell: Callable[[str], object]) -> None:
@@ -43,7 +33,7 @@ def await_run(runtime: Runtime, run_id: int, tell: Callable[[str], object]) -> N
             await_stop(runtime, run.job_id)
             return
         with suppress(Unreachable):  # Ticks record that, and it may pass.
-            ask_queues(runtime)
+            hear(runtime)
         entry = entry_of(ledger, run_id) or {}
         news = entry["reason"] or f"running on {entry['host']}"
         if entry["status"] in LIVE and entry["reason_code"] != "handed_over" and news != told:
@@ -61,7 +51,7 @@ def await_stop(runtime: Runtime, job_id: int) -> None:
                 "if it is gone for good, use `runner cancel --force`"
             )
         try:
-            ask_queues(runtime)
+            hear(runtime)
         except Unreachable as error:
             cause, deadline = str(error), 0
         time.sleep(0.1)
@@ -71,7 +61,7 @@ def write_off(runtime: Runtime, job_id: int) -> None:
     """After one last try to reach the queue."""
     ledger = runtime.ledger
     with suppress(Unreachable):
-        ask_queues(runtime)
+        hear(runtime)
     with ledger.transaction():
         for handoff in ledger.handoffs.all():
             if ledger.runs.get(handoff.run_id).job_id == job_id:

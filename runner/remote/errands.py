@@ -12,6 +12,7 @@ from runner.registry.model import Allowance
 
 
 class Errand(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    home: str
     job: dict[str, Any]  # Not a Job yet, so that a host can tell which fields it does not know.
     slot: int
     trigger: str

@@ -16,12 +16,13 @@ from runner.locks import try_lock
 from runner.plugins.transport import Target
 from runner.remote.handover import hand_over
 from runner.remote.orders import Order, Progress
-from runner.remote.progress import follow
+from runner.remote.progress import GIVEN_UP, follow
 from runner.running.observers import Observers
 from runner.runtime import Runtime
 from runner.secrets import hide_credentials
 
-_BATCH = 200
+_BATCH = 200  # The reports of one are held in memory.
+_LONGEST_WAIT = 30
 # Seconds without news, after which the next tick takes over. Runs that wait behind one abroad are
 # worth staying for: at one a tick, a backlog might never drain.
 _PATIENCE, _PATIENCE_WITH_BACKLOG = 2, 45
@@ -73,7 +74,8 @@ def _round(runtime: Runtime) -> bool:
         ready = ledger.runs.ready(runtime.clock.now(), "remote")
         if failure:  # Those that have not left stay here, where they are easy to cancel.
             for run in [*ledger.runs.abroad(), *ready]:
-                ledger.runs.note(run.id, "queue_down", f"waiting, as {failure}")
+                reason = f"waiting, as {failure}" if run.status == "queued" else failure
+                ledger.runs.note(run.id, "queue_down", reason)
                 ledger.handoffs.note_silence(run.id, None)
         else:
             for run in ready:
@@ -83,15 +85,23 @@ def _round(runtime: Runtime) -> bool:
 
 
 def hear(runtime: Runtime) -> bool:
-    """Returns whether an attempt has ended. Needs the lock. Raises Unreachable."""
-    handoffs = runtime.ledger.handoffs.all()
-    # In batches, since the reports are held in memory. An empty one tests the connection.
-    batches = [handoffs[start : start + _BATCH] for start in range(0, len(handoffs) or 1, _BATCH)]
-    return any([_record(runtime, _ask(runtime, batch)) for batch in batches])  # noqa: C419
+    """Asks how the attempts stand, and returns whether one has ended. Raises Unreachable."""
+    # One at a time, or an old answer might be recorded after a newer one.
+    if not (lock := try_lock(runtime.home, "queues", _LONGEST_WAIT)):
+        raise Unreachable("the queues do not answer")
+    try:
+        ledger, has_ended = runtime.ledger, False
+        given_up = ledger.memory(GIVEN_UP)
+        orders = [Order(key, queue, None, "now") for key, queue in given_up.items()]
+        orders += [_order(each, ledger.runs.get(each.run_id)) for each in ledger.handoffs.all()]
+        for start in range(0, len(orders) or 1, _BATCH):  # An empty one tests the connection.
+            has_ended |= _record(runtime, _ask(runtime, orders[start : start + _BATCH]))
+        return has_ended
+    finally:
+        lock.release()
 
 
-def _ask(runtime: Runtime, handoffs: list[Handoff]) -> Mapping[str, Progress]:
-    orders = [_order(each, runtime.ledger.runs.get(each.run_id)) for each in handoffs]
+def _ask(runtime: Runtime, orders: list[Order]) -> Mapping[str, Progress]:
     secrets = runtime.secrets()
     try:
         target = Target("", runtime.settings, secrets)
@@ -116,6 +126,10 @@ def _order(handoff: Handoff, run: Run) -> Order:
 def _record(runtime: Runtime, answers: Mapping[str, Progress]) -> bool:
     ledger = runtime.ledger
     with ledger.turn():
+        untold = {
+            key: queue for key, queue in ledger.memory(GIVEN_UP).items() if key not in answers
+        }
+        ledger.remember(GIVEN_UP, untold)
         # Read anew: a person may have stopped one meanwhile.
         heard = [each for each in ledger.handoffs.all() if each.key in answers]
         before = [ledger.runs.get(each.run_id) for each in heard]

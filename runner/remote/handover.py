@@ -40,6 +40,7 @@ def hand_over(runtime: Runtime, run: Run, job: Job, rehearsal: bool = False) -> 
         collected.set_aside(runtime, run, job, unhandled, "has moved on")
     run = ledger.runs.hand_over(run, job.queue)
     errand = Errand(
+        home=ledger.identity(),
         job=msgspec.to_builtins(_for_travel(runtime, job)),
         slot=run.slot,
         trigger=run.trigger,
@@ -64,7 +65,7 @@ def _for_travel(runtime: Runtime, job: Job) -> Job:
 
 def _key(runtime: Runtime, run: Run, job: Job) -> str:
     """A scheduled slot gets the same key again from a ledger that was restored from a backup."""
-    key = f"{runtime.ledger.identity()}/{job.name}/{run.slot}/{run.attempt}"
+    key = f"{runtime.ledger.identity()}/{run.job_id}/{job.name}/{run.slot}/{run.attempt}"
     if run.trigger != "schedule":
         return f"{key}/{os.urandom(6).hex()}"
     if runtime.clock.simulated:  # A rehearsal on a copy must not use up the real home's slots.

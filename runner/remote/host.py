@@ -5,8 +5,6 @@ and its report is on disk until the queue has it.
 """
 
 import socket
-import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -16,11 +14,11 @@ import msgspec
 from msgspec.structs import replace
 
 from runner import idle, retention
-from runner.errors import BrokenRegistry, JobError, RunnerError, explain
+from runner.errors import JobError, RunnerError, complain
 from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.runs import GUEST, LIVE, Outcome, Run
-from runner.locks import JobLock, try_job_lock, try_lock
+from runner.locks import job_lock_name, try_lock
 from runner.outbox.compose import Letter
 from runner.pipeline import collected
 from runner.plugins.transport import Target
@@ -37,6 +35,8 @@ from runner.schedules.due import RUN, Stretch
 from runner.secrets import Secrets
 
 if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
     from runner.plugins.catalog import Catalog
 
 
@@ -48,12 +48,12 @@ class Host:
         self._patience = patience
         self._main = Runtime(self._home)
         self._reading = Lock()
-        self._fingerprint = idle.fingerprint(str(home))
-        self._last_good = load_registry(self._home).require_usable()
+        self._fingerprint = b""
+        self._last_good: Registry | None = None  # Read on use: ending orphans must not need it.
 
     def __enter__(self) -> Self:
         with self._main as runtime:
-            if not (lock := try_lock(self._home, "host", self._patience)):
+            if not (lock := try_lock(self._home, self._home.host_lock.stem, self._patience)):
                 raise RunnerError(f"{self._home.root} has a worker already")
             self._lock = lock
             recover(runtime)
@@ -79,12 +79,16 @@ class Host:
 
     def perform(self, key: str, errand: bytes) -> bytes:
         """Makes the attempt, unless it was made here before. Returns the report."""
-        registry = self._registry()
         try:
-            unpacked, job = _unpack(errand, registry.plugins, registry.settings)
+            self._visit(key, errand)
         except JobError as error:
             outcome = Outcome("failed", "start_failed", str(error), permanent=True)
             return msgspec.json.encode(Report(outcome))
+        return self.report(key)
+
+    def _visit(self, key: str, errand: bytes) -> None:
+        registry = self._registry()
+        unpacked, job = _unpack(errand, registry.plugins, registry.settings)
         settings = replace(
             registry.settings,
             secret_names=(*registry.settings.secret_names, *job.secrets),
@@ -93,7 +97,6 @@ class Host:
         with _Visit(self._main, settings, registry.plugins) as visit:
             if not visit.ledger.visits.run_of(key):
                 visit.perform(key, unpacked, job)
-        return self.report(key)
 
     def report(self, key: str) -> bytes:
         """For a key that `perform` is not busy with, such as one that a killed process took."""
@@ -124,12 +127,15 @@ class Host:
 
     def _registry(self) -> Registry:
         with self._reading:
-            if (fingerprint := idle.fingerprint(str(self._home.root))) != self._fingerprint:
+            fingerprint = idle.fingerprint(str(self._home.root))
+            if not self._last_good or fingerprint != self._fingerprint:
                 self._fingerprint = fingerprint
                 try:
                     self._last_good = load_registry(self._home).require_usable()
-                except BrokenRegistry as error:
-                    print(f"{explain(error)} (going on with the last good copy)", file=sys.stderr)
+                except RunnerError as error:
+                    if not self._last_good:
+                        raise
+                    complain(f"{error} (going on with the last good copy)")
             return self._last_good
 
 
@@ -164,10 +170,8 @@ class _Visit(Runtime):
         return self._main.stop_signal
 
     def perform(self, key: str, errand: Errand, job: Job) -> None:
-        while not (admitted := self._admit(key, errand, job)):
-            if self.stop_signal:
-                return
-            time.sleep(0.1)  # Another home has sent a job of the same name.
+        if not (admitted := self._admit(key, errand, job)):
+            raise JobError("an earlier run of it, which was given up, is still alive on its host")
         attempt, lock = admitted
         try:
             outcome = attempt.perform()
@@ -177,11 +181,11 @@ class _Visit(Runtime):
         if self._must_prune:
             retention.prune(self)
 
-    def _admit(self, key: str, errand: Errand, job: Job) -> tuple[Attempt, JobLock] | None:
-        ledger, now, name = self.ledger, self.clock.now(), f"{job.name} (guest)"
+    def _admit(self, key: str, errand: Errand, job: Job) -> "tuple[Attempt, BaseFileLock] | None":
+        ledger, now, name = self.ledger, self.clock.now(), f"{job.name} (for {errand.home[:6]})"
         with ledger.turn():
             row = ledger.jobs.named(name) or ledger.jobs.create(name)
-            if ledger.runs.live(row.id) or not (lock := try_job_lock(self.home, row.id)):
+            if ledger.runs.live(row.id) or not (lock := self._lock(row.id)):
                 return None
             # As a removed job, which no tick schedules and retention clears away.
             row.spec, row.timezone, row.removed_at = msgspec.json.encode(job), job.timezone, now
@@ -200,6 +204,10 @@ class _Visit(Runtime):
             attempt.scratch.create()
             self._must_prune = retention.is_due(self, now)
         return attempt, lock
+
+    def _lock(self, job_id: int) -> "BaseFileLock | None":
+        # The run before it may hold the lock for a moment after its report has gone.
+        return try_lock(self.home, job_lock_name(job_id), wait=2)
 
     def _record(self, key: str, attempt: Attempt, outcome: Outcome) -> None:
         ledger, run = self.ledger, attempt.run

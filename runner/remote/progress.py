@@ -13,6 +13,7 @@ from runner.times import MINUTE
 
 # Time for a host to end a run at its timeout, and to find the queue again after an outage.
 GRACE = 2 * MINUTE
+GIVEN_UP = "attempts given up"  # Those whose queue has yet to be told to stop them.
 
 
 def follow(runtime: Runtime, handoff: Handoff, progress: Progress) -> None:
@@ -45,6 +46,7 @@ def give_up(runtime: Runtime, handoff: Handoff, outcome: Outcome) -> None:
     ledger = runtime.ledger
     run = ledger.runs.get(handoff.run_id)
     ledger.handoffs.remove(run.id)
+    ledger.remember(GIVEN_UP, ledger.memory(GIVEN_UP) | {handoff.key: run.queue})
     job = ledger.jobs.get(run.job_id).job()
     record(runtime, run, job, outcome, None, rehearsal=handoff.rehearsal)
 

@@ -7,7 +7,8 @@ from runner.ledger.runs import LIVE, Run
 from runner.locks import job_lock_name, try_lock
 from runner.outbox.by_hand import deliver_now
 from runner.registry.model import Job
-from runner.remote.by_hand import ask_queues, await_run, await_stop, write_off
+from runner.remote.by_hand import await_run, await_stop, write_off
+from runner.remote.exchange import hear
 from runner.remote.handover import hand_over
 from runner.running.attempt import Attempt
 from runner.running.dispatch import Crew, has_remote_work, startable
@@ -58,7 +59,7 @@ def _run_abroad(runtime: Runtime, job: Job, slot: int, echo: Echo, rehearsal: bo
             echo[stream](text.encode())
 
     ledger = runtime.ledger
-    ask_queues(runtime)
+    hear(runtime)
     with ledger.transaction():
         run = _enter(runtime, job, slot)
         hand_over(runtime, run, job, rehearsal)

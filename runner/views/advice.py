@@ -38,7 +38,10 @@ ADVICE: dict[str, tuple[str | None, str]] = {
         "Look at its host. `runner cancel --force {job}` writes the run off.",
     ),
     "no_worker": ("queue", "Start `runner worker` on its host. `runner doctor` lists who listens."),
-    "queue_down": ("queue", "`runner doctor` tries the connection. Local jobs are not affected."),
+    "queue_down": (
+        "queue",
+        "`runner doctor` tries it. If it is gone for good, `runner cancel --force {job}`.",
+    ),
     "handed_over": (None, "It starts when a worker has room."),
     "unheard": (None, "It runs or is skipped as soon as its queue has been asked."),
     "budget_held": (None, 'Give the jobs that have a queue a smaller "max_budget_usd".'),

@@ -55,7 +55,7 @@ def status(
         "outbox": _outbox(ledger, now),
         "spending": _spending(ledger, settings, now),
     }
-    attention = [f"The registry is broken: {registry}"] * is_broken + _attention(report)
+    attention = [f"The registry is broken: {registry}"] * is_broken + _attention(report, home)
     return {"ok": not attention, "attention": attention, **report}
 
 
@@ -63,7 +63,9 @@ def _overdue_slot(ledger: Ledger, row: JobRow, now: float) -> int | None:
     """One that no tick has claimed, or that has long waited for room."""
     if row.due_at and now - row.due_at > LATE_AFTER:
         return row.next_slot
-    query = """SELECT slot, attempt = 0 AND claimed_at < ? FROM runs INDEXED BY runs_live
+    query = """SELECT slot, (attempt = 0 OR attempt = 1 AND reason_code = 'handed_over')
+                   AND claimed_at < ?
+               FROM runs INDEXED BY runs_live
                WHERE job = ? AND status IN ('queued', 'running') ORDER BY id LIMIT 1"""
     slot, is_stuck = ledger.db.execute(query, (now - _LONG_WAIT, row.id)).fetchone() or (0, False)
     return slot if is_stuck else None
@@ -92,11 +94,11 @@ def _spending(ledger: Ledger, settings: Settings, now: float) -> dict[str, Any]:
     }
 
 
-def _attention(report: dict[str, Any]) -> list[str]:
+def _attention(report: dict[str, Any], home: Home) -> list[str]:
     age, outbox, lines = report["last_tick_age_seconds"], report["outbox"], []
-    if age is None:
+    if age is None and not home.host_lock.exists():  # A worker's home needs none.
         lines.append("No tick has ever arrived. Run `runner install`.")
-    elif age > LATE_AFTER:
+    elif age and age > LATE_AFTER:
         lines.append(f"No tick has arrived for {format_duration(age)}. Run `runner doctor`.")
     for number, trouble in (
         (len(report["invalid"]), "invalid"),

@@ -140,3 +140,55 @@ def test_an_attempt_whose_wake_up_was_lost_is_announced_again(home, cluster):
     cluster.worker()
     cluster.tick_until("ok")
     assert cluster.delivered() == ["hi"]
+
+
+def test_a_second_wake_up_starts_no_second_copy(home, cluster):
+    one = cluster.worker("one", max_parallel=1)
+    cluster.jobs({"command": HOLD})
+    home.tick(at("08:00"))
+    held_pids(one)
+    two = cluster.worker("two")
+    copy = (
+        "(queue_name, task_name, args) SELECT queue_name, task_name, args FROM procrastinate_jobs"
+    )
+    [(job,)] = query(cluster.url, f"INSERT INTO procrastinate_jobs {copy} RETURNING id")
+    waiting = f"SELECT 1 FROM procrastinate_jobs WHERE id = {job}"
+    wait_until(lambda: lines(two, "pids") or not query(cluster.url, waiting))
+    assert lines(two, "pids") == []
+
+
+def test_a_broken_registry_does_not_keep_the_guard_from_ending_a_run(home, cluster):
+    one = cluster.worker()
+    cluster.jobs({"command": HOLD})
+    home.tick(at("08:00"))
+    [pid] = held_pids(one)
+    one.write("registry.json", "{")
+    one.process.kill()
+    wait_until(lambda: "The worker died" in one.read("log"))
+    assert not is_alive(pid)
+
+
+def test_a_new_job_under_an_old_name_is_not_taken_for_the_old_one(home, cluster):
+    cluster.worker()
+    cluster.jobs({"command": "echo old"})
+    cluster.tick_until("ok", "08:00")
+    home.cli("edit", "a", "--rename", "renamed")
+    home.cli("add", "a", "--command", "echo new")
+    cluster.tick_until("ok", "08:00")
+    assert cluster.delivered() == ["old", "new"]
+
+
+def test_a_run_that_was_written_off_is_withdrawn_when_the_database_is_back(home, cluster, postgres):
+    cluster.jobs({"command": "true"}, {"name": "b", "schedule": "1 8 * * *", "command": "true"})
+    home.tick(at("08:00"))
+    postgres.stop()
+    assert "may still start" in home.cli("pause", "a").stderr
+    assert "--force" in home.cli("cancel", "a", exits=1).stderr
+    assert [entry["status"] for entry in home.json("cancel", "a", "--force")] == ["cancelled"]
+    assert "cannot be reached" in home.cli("run", "a", exits=1).stderr and len(home.history()) == 1
+    postgres.start()
+    home.tick(at("08:01"))
+    assert query(cluster.url, "SELECT state FROM attempts ORDER BY key") == [
+        ("withdrawn",),
+        ("waiting",),
+    ]

@@ -1,6 +1,7 @@
 import pytest
 
 from fakes.models import Say, error
+from runner.testing import ScratchHome
 from support.agents import PRICES, alerts, ending
 from support.chats import connect
 from support.helpers import HOLD, at, held_pids, is_alive, lines, outcomes, wait_until
@@ -107,6 +108,7 @@ def test_without_a_worker_a_run_waits_visibly_and_follows_an_edit(home, cluster)
     assert "no worker listens" in home.cli("status", exits=1).stdout
     assert "runner worker" in home.cli("why", "a", "--at", at("08:00")).stdout
     home.cli("edit", "a", "--queue", "gpu")
+    assert query(cluster.url, "SELECT state FROM attempts") == [("withdrawn",)]
     entry = cluster.tick_until("ok")
     assert (entry["attempt"], entry["queue"], cluster.delivered()) == (1, "gpu", ["hi"])
 
@@ -118,7 +120,7 @@ def test_a_waiting_run_is_withdrawn(home, cluster, command, code):
     )
     home.tick(at("08:00"))
     home.cli(command, "a")
-    assert ending(cluster.tick_until("cancelled")) == ("cancelled", code)
+    assert ending(home.history("a")[0]) == ("cancelled", code)
     one = cluster.worker(max_parallel=1)
     cluster.tick_until("ok", "08:02", "later")
     assert not (one.path / "ran").exists()
@@ -134,13 +136,38 @@ def test_cancel_stops_a_run_on_its_host(home, cluster):
     assert "cancelled on one" in home.cli("cancel", "a").stdout and not is_alive(pid)
 
 
-def test_a_run_behind_a_lost_database_can_be_written_off(home, cluster, postgres):
-    cluster.jobs({"command": "true"})
+def test_two_homes_share_a_worker_though_their_jobs_share_a_name(home, cluster, tmp_path):
+    one, other = cluster.worker(), ScratchHome(tmp_path / "other")
+    cluster.jobs({"command": HOLD})
+    for name in ("registry.json", ".env"):
+        other.write(name, home.read(name))
+    for each in (home, other):
+        each.tick(at("08:00"), wait=False)
+    pids = held_pids(one, 2)
+    other.cli("cancel", "a")
+    assert sorted(map(is_alive, pids)) == [False, True]
+    assert one.json("status")["ok"]
+
+
+def test_budget_that_a_waiting_run_holds_is_not_waited_for(home, cluster, models):
+    agent = {"prompt": "Report.", "model": "openai:m"}
+    local = {"name": "local", "schedule": "5 8 * * *", "queue": False}
+    cluster.jobs(agent, agent | local, daily_budget_usd=1, prices=PRICES)
     home.tick(at("08:00"))
-    postgres.stop()
-    assert "--force" in home.cli("cancel", "a", exits=1).stderr
-    assert [entry["status"] for entry in home.json("cancel", "a", "--force")] == ["cancelled"]
-    assert "cannot be reached" in home.cli("run", "a", exits=1).stderr and len(home.history()) == 1
+    [entry] = home.tick(at("08:05"))
+    assert ending(entry) == ("failed", "budget") and "$1.00 is set aside" in entry["reason"]
+    home.cli("cancel", "a")
+    assert home.json("costs", "--since", "2030-01-01", "--until", "2030-02-01")["by_job"] == []
+
+
+@pytest.mark.parametrize(
+    "password", ["Xy@SecretTail", "Xy/SecretTail", "12/SecretTail", "%SecretTail"]
+)
+def test_a_password_that_breaks_the_url_is_not_quoted(home, password):
+    home.write_registry([], settings={"database_url": "${URL}"})
+    home.write(".env", f"URL=postgresql://127.0.0.1:{password}@127.0.0.1/x\n")
+    said = home.cli("worker", "--queue", "gpu", exits=1).stderr
+    assert "percent-encode" in said and "SecretTail" not in said
 
 
 def test_run_by_hand_waits_for_the_host(home, cluster):

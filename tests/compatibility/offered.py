@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,26 +13,64 @@ import msgspec
 from compatibility.stored_homes import QUESTIONS, VERSIONS, restore
 from runner import api, testing
 from runner.cli import cli
+from runner.http import Client
+from runner.meter import Meter
 from runner.plugins import hookspecs
 from runner.plugins.loading import load_plugins
 from runner.registry.core_fields import JOB_FIELDS, SETTINGS
+from runner.secrets import Secrets
+from runner.views.advice import ADVICE
 from runner_builtins.operator import mcp_server
 from runner_builtins.operator.web import make_app
-from support.helpers import CHECKOUT, at, lines
+from support.chats import Receiver
+from support.helpers import at, lines
 
 PINNED = Path(__file__).parent / "offered.txt"
-REPORTS = [
+# The members that docs/plugins.md offers.
+MEMBERS = {
+    api.Attachment: "name data",
+    api.Candidate: "source name fields notes need unmapped files variables skipped rejected",
+    api.Context: """checkpoint job settings run_id slot trigger now home state_dir workdir env
+        expand path secrets redact operator target confine inputs seconds_left meter python""",
+    api.Host: "perform cancel report forget identity is_stopping target",
+    api.Input: "job time text",
+    api.Message: """id key kind address target text format mentions files job run_id slot path
+        unattached""",
+    api.Operator: "status jobs show why history run outbox command start fresh home redact",
+    api.Order: "key queue errand stop",
+    api.Reply: "status ok headers text json error",
+    api.RunEvent: "job run home operator target",
+    api.Source: "path text timezone host_zone notes",
+    api.Subject: "name fields prompt texts",
+    api.Target: "address secret variable fill settings redact memory http",
+    api.Transport: "check split send probe reaches_people max_attempts chat gap rest",
+    Client: "request",
+    Meter: "reserve settle release",
+    Secrets: "get require",
+    testing.ScratchHome: """path env write read write_registry add_job add_plugin run tick history
+        cli json""",
+}
+BUILT_BY_PLUGINS = """Candidate Command DeliveryError Finding Host JobError JobField Problem
+    Progress Recipe Remark Setting Usage""".split()  # noqa: SIM905
+
+# In this order, on the newest stored home. Each is given --json.
+COMMANDS = [
     *QUESTIONS,
     *("status", "list", "show agent", "plan counter", "plugins", "validate", "audit", "metrics"),
-    *("lessons stats", "lessons search disk", "import crontab", "run counter"),
-    *(f"why broken --at {at('08:00')}", f"tick --wait --now {at('09:00')}"),
+    *("doctor", "import {home}/crontab", f"why broken --at {at('08:00')}", "supervisor list"),
+    *("lessons stats", "lessons search disk", "lessons add Rest.", "lessons scan"),
+    *("lessons consolidate", "lessons score", "outbox", "outbox retry --target telegram:404"),
+    *("outbox drop --all", "send file:sent hello", "cancel retrying", "run counter"),
+    *("run counter --dry-run", f"tick --wait --now {at('09:00')}", "new collector own"),
+    *("add x --command true", "edit x --timeout 1m", "pause x", "resume x", "remove x"),
+    *("install --launchd --print", "uninstall --launchd", "init {home}/another"),
 ]
 
 
 def offered(home):
     restore(home, VERSIONS[-1])
-    found = [*_python(), *_commands(), *_servers(), *_registry(home), *_json_keys(home)]
-    return {*found, *_variables(home)}
+    found = [*_python(), *_commands(), *_servers(), *_registry(home), *_reports(home)]
+    return {*found, *_what_a_run_sends(home), *(f"reason code {code}" for code in ADVICE)}
 
 
 def pinned():
@@ -39,23 +78,18 @@ def pinned():
 
 
 def _python():
-    manual = (CHECKOUT / "docs/plugins.md").read_text()
-    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", manual))))
     public = {f"api.{name}": getattr(api, name) for name in api.__all__}
-    public |= {"testing.ScratchHome": testing.ScratchHome}
     public |= {f"hook {n}": hook for n, hook in vars(hookspecs).items() if n.startswith("runner_")}
     for name, value in public.items():
         yield name
-        if inspect.isfunction(value):
+        if inspect.isfunction(value) or name.removeprefix("api.") in BUILT_BY_PLUGINS:
             yield from _parameters(name, value)
-        elif inspect.isclass(value):
-            if re.search(rf"\b{value.__name__}\(", manual):
-                yield from _parameters(name, value)
-            assigned = re.findall(r"self\.(\w+)[ :]", inspect.getsource(value))
-            for member in documented & {*dir(value), *assigned}:
-                yield f"{name}.{member}"
-                if inspect.isfunction(method := getattr(value, member, None)):
-                    yield from _parameters(f"{name}.{member}", method)
+    for kind, members in MEMBERS.items():
+        assigned = re.findall(r"self\.(\w+)[ :]", inspect.getsource(kind))
+        for member in {*members.split()} & {*dir(kind), *assigned}:
+            yield (name := f"member {kind.__name__}.{member}")
+            if inspect.isfunction(method := getattr(kind, member, None)):
+                yield from _parameters(name, method)
 
 
 def _parameters(name, function):
@@ -68,16 +102,27 @@ def _parameters(name, function):
         yield f"{name} takes {each.name}{by_place}"
 
 
-def _commands():
+@cache
+def all_commands():
     root = click.Context(cli)
     root.meta["plugins"] = load_plugins(None)
-    waiting = [(name, cli.get_command(root, name)) for name in cli.list_commands(root)]
-    for name, command in waiting:
-        needed = [p.name for p in command.params if p.required]
-        yield f"command {name} needs ({', '.join(needed)})"
-        for flag in (flag for p in command.params for flag in (*p.opts, *p.secondary_opts)):
-            yield f"command {name} takes {flag}"
-        waiting += [(f"{name} {n}", each) for n, each in getattr(command, "commands", {}).items()]
+    found = [(name, cli.get_command(root, name)) for name in cli.list_commands(root)]
+    for name, command in found:
+        found += [(f"{name} {n}", each) for n, each in getattr(command, "commands", {}).items()]
+    return {"runner": cli, **dict(found)}
+
+
+def command_of(words):
+    return max((name for name in all_commands() if f"{words} ".startswith(f"{name} ")), key=len)
+
+
+def _commands():
+    for name, command in all_commands().items():
+        yield f"command {name} needs ({', '.join(p.name for p in command.params if p.required)})"
+        for each in command.params:
+            yield from (f"command {name} takes {flag}" for flag in each.opts + each.secondary_opts)
+            for choice in getattr(each.type, "choices", ()):
+                yield f"command {name} takes {each.opts[0]} {choice}"
 
 
 def _servers():
@@ -108,13 +153,15 @@ def _fields(schema, definitions, path=""):
             yield from _fields(each, definitions, path)
 
 
-def _json_keys(home):
+def _reports(home):
     yield from (f"metric {sample['name']}" for sample in home.json("metrics"))
-    crontab = home.write("crontab", "0 8 * * * true\n")
-    for words in REPORTS:
-        command = re.match("lessons \\w+|\\w+", words)[0]
-        argv = [str(crontab) if word == "crontab" else word for word in words.split()]
-        yield from (f"json {command} {path}" for path in _paths(home.json(*argv, exits=None)))
+    home.write("crontab", "0 8 * * * true\n")
+    for words in COMMANDS:
+        done = home.cli(
+            *(word.format(home=home.path) for word in words.split()), "--json", exits=None
+        )
+        yield f"exit {done.returncode} from {words}"
+        yield from (f"json {command_of(words)} {path}" for path in _paths(json.loads(done.stdout)))
 
 
 def _paths(value, path=""):
@@ -122,16 +169,19 @@ def _paths(value, path=""):
         for each in value:
             yield from _paths(each, f"{path}[]")
     elif isinstance(value, dict):
-        for key, each in value.items():
+        for key in filter(str.isidentifier, value):  # Any other is data, such as a path.
             yield f"{path}.{key}"
-            yield from _paths(each, f"{path}.{key}")
+            yield from _paths(value[key], f"{path}.{key}")
 
 
-def _variables(home):
-    home.add_job("variables", command="env > variables")
-    home.run("variables")
-    names = (line.partition("=")[0] for line in lines(home, "variables"))
-    return (f"variable {name}" for name in names if name.startswith("RUNNER_"))
+def _what_a_run_sends(home):
+    with Receiver() as receiver:
+        attach = "env > state/variables; echo MEDIA:state/variables"
+        home.add_job("sender", command=attach, deliver=f"webhook:{receiver.url}")
+        home.run("sender")
+    yield from (f"webhook {path}" for path in _paths(receiver.messages[0].payload))
+    names = (line.partition("=")[0] for line in lines(home, "state/variables"))
+    yield from (f"variable {name}" for name in names if name.startswith("RUNNER_"))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 """Lives in a home for two hours, and stores it under the ledger's version for later releases."""
 
 import json
+import os
 import shutil
+import signal
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +15,7 @@ from runner.ledger.schema import MIGRATIONS
 from runner.testing import ScratchHome
 from support.agents import PRICES
 from support.chats import connect
-from support.helpers import at, sql
+from support.helpers import HOLD, at, held_pids, ps, sql, wait_until
 
 COUNT = 'n=$(($(cat "$RUNNER_CHECKPOINT") + 1)); echo $n >"$RUNNER_CHECKPOINT"; echo "count $n ✓"'
 UNTIL_MENDED = "test -e mended || { echo 'disk on fire' >&2; exit 3; }; echo mended"
@@ -25,33 +28,75 @@ JOBS = [
     {"name": "twice", "command": "true", "max_runs": 2},
     {"name": "punctual", "schedule": "*/20 * * * *", "command": "true", "max_late": "5m"},
     {"name": "paused", "command": "true", "enabled": False},
-    {"name": "waiting", "command": "echo held", "deliver": "webhook:${HOOK}"},
+    {
+        "name": "waiting",
+        "command": "echo held; echo data > state/x; echo MEDIA:state/x",
+        "deliver": "webhook:${HOOK}",
+    },
     {"name": "refused", "command": "echo dead", "deliver": "telegram:404"},
+    {
+        "name": "half-sent",
+        "schedule": "0 9 * * *",
+        "command": "seq 1500",
+        "deliver": f"telegram:{Telegram.chat}",
+    },
+    {"name": "orphan", "schedule": "1 9 * * *", "command": HOLD},
+    {"name": "abroad", "schedule": "0 9 * * *", "command": "true", "queue": "gpu"},
+    {"name": "legacy", "schedule": False, "command": "ls ~/.hermes"},
+    {
+        "name": "review",
+        "schedule": "1 9 * * *",
+        "collector": "supervise",
+        "params": {"jobs": ["broken"], "operator": "ops"},
+        "mentions": "ops",
+    },
     {"name": "agent", "schedule": "0 8 * * *", "prompt": "Report.", "model": "openai:m"},
 ]
 
 
+QUEUE = """
+from runner.api import Progress, hookimpl
+
+
+@hookimpl
+def runner_dispatch(orders):
+    return {order.key: Progress("no_worker") for order in orders}
+"""
+
+
 def live_in(home):
     settings = {"timezone": "Europe/Berlin", "prices": PRICES, "alert": "file:state/alerts"}
+    settings |= {"disabled_plugins": ["cluster"], "send_gap": 0}
     defaults = {"schedule": "0 * * * *", "deliver": "file:state/out"}
-    home.write_registry(
-        [*JOBS, {"name": "gone", "command": "echo bye"}], settings=settings, defaults=defaults
-    )
+    jobs = [*JOBS, {"name": "gone", "command": "echo bye"}]
+    home.write_registry(jobs, settings=settings, defaults=defaults)
+    home.write("plugins/stand_in.py", QUEUE)
+    home.cli("validate")
     with Models() as models, Telegram() as telegram:
         connect(home, models)
         connect(home, telegram)
+        telegram.fault_for = lambda _: telegram.rate_limited(30) if telegram.messages else None
         home.tick(at("07:00"))
         home.cli("remove", "gone")
         home.tick(at("08:00"))
+        home.tick(at("08:01"), wait=False)
+        [script] = held_pids(home)
+        wait_until(lambda: home.history("review")[0]["deliveries"][:1] and not _is_sending(home))
+        os.kill(int(ps(script, "ppid")), signal.SIGKILL)
+        home.write("go", "")
     home.cli("lessons", "add", "Check the disk before a backup.", "--source", "first")
     home.cli("lessons", "consolidate")
+
+
+def _is_sending(home):
+    return any(each["target"].startswith("file:") for each in home.json("outbox", exits=None))
 
 
 def store(home, folder):
     sql(home, "DELETE FROM meta WHERE key = 'fingerprint'")  # It names this machine's files.
     sql(home, "VACUUM")
-    shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(home.path / "state", folder / "state")
+    for name in ("state", "plugins"):
+        shutil.copytree(home.path / name, folder / name)
     (folder / "var").mkdir()
     for name in ("registry.json", "var/ledger.db"):
         shutil.copy(home.path / name, folder / name)
@@ -61,7 +106,9 @@ def store(home, folder):
 
 
 if __name__ == "__main__":
+    if (folder := STORED / str(len(MIGRATIONS))).exists():
+        sys.exit(f"{folder} exists. If it has been released, a change needs a new migration.")
     with TemporaryDirectory() as scratch:
         home = ScratchHome(Path(scratch))
         live_in(home)
-        store(home, STORED / str(len(MIGRATIONS)))
+        store(home, folder)

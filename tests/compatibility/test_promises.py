@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from compatibility.offered import offered, pinned
+from compatibility.offered import COMMANDS, all_commands, command_of, offered, pinned
 from compatibility.stored_homes import STORED, VERSIONS, answers, restore
 from runner.ledger.schema import MIGRATIONS
+from support.chats import connect
 from support.helpers import at, lines, sql
 
 every_version = pytest.mark.parametrize("version", VERSIONS)
@@ -14,6 +15,13 @@ def test_what_was_offered_still_is(home):
     now = offered(home)
     assert sorted(pinned() - now) == [], "programs were written against these"
     assert sorted(now - pinned()) == [], "run `make pin`"
+
+
+def test_every_command_that_prints_json_is_pinned():
+    printing = {
+        n for n, each in all_commands().items() if "as_json" in (p.name for p in each.params)
+    }
+    assert printing - set(map(command_of, COMMANDS)) == {"schema"}  # Pinned as fields.
 
 
 def test_every_version_of_the_ledger_has_a_stored_home():
@@ -47,12 +55,18 @@ def test_a_stored_ledger_comes_to_the_tables_of_a_new_one(home, version):
 
 
 @every_version
-def test_a_stored_home_goes_on_where_it_stopped(home, version, receiver):
+def test_a_stored_home_goes_on_where_it_stopped(home, version, receiver, telegram):
     restore(home, version)
     home.write("mended", "")
-    home.write(".env", f"HOOK={receiver.url}/hook\n")
-    assert home.tick(at("08:01")) == []
-    assert [message.text for message in receiver.messages] == ["held", "held"]
+    connect(home, receiver, HOOK=f"{receiver.url}/hook")
+    assert home.tick(at("08:02")) == []
+    assert [(each.text, each.files) for each in receiver.messages] == [
+        ("held", {"x": b"data\n"})
+    ] * 2
+    [second_half] = [each.text.split() for each in telegram.messages]
+    assert second_half[0] != "1" and second_half[-1] == "1500"
+    assert home.history("orphan")[0]["status"] == "interrupted"
+    assert home.history("abroad")[0]["reason_code"] == "no_worker"
 
     entries = {entry["job"]: entry for entry in home.tick(at("09:00"))}
     assert entries["steady"]["reason_code"] == "unchanged"

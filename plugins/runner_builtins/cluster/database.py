@@ -1,12 +1,13 @@
 """Connecting, and the tables. All of them, procrastinate's too, are in the schema `tickrunner`."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
 from procrastinate.schema import SchemaManager
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from runner.api import RunnerError, Target
 
@@ -67,11 +68,15 @@ def address_of(target: Target) -> str:
     if not (url := target.settings.fields.get("database_url")):
         raise RunnerError('settings has no "database_url"')
     options = "-c search_path=tickrunner -c statement_timeout=120s"
-    try:
-        return make_conninfo(target.fill(url), options=options, **_PATIENCE)
-    except psycopg.Error:  # Its message may quote the password.
-        hint = "in a password, percent-encode symbols"
-        raise RunnerError(f"database_url is not a PostgreSQL URL; {hint}") from None
+    with suppress(psycopg.Error):  # Its message may quote the password.
+        address = make_conninfo(target.fill(url), options=options, **_PATIENCE)
+        # After a bare @ or /, the rest of a password is taken for one of these, and so quoted.
+        part = conninfo_to_dict(address).get
+        if "@" not in f"{part('host')}{part('dbname')}" and re.fullmatch(
+            r"[\d,]*", str(part("port", ""))
+        ):
+            return address
+    raise RunnerError("database_url is not a PostgreSQL URL; in a password, percent-encode symbols")
 
 
 @contextmanager

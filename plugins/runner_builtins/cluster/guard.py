@@ -6,7 +6,7 @@ So a shell waits on a pipe from the worker, and runs this module if the pipe jus
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from runner.api import Host, RunnerError
@@ -26,6 +26,8 @@ def guarded(home: Path) -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    # If a new worker has the home, or the database is down, that worker makes the reports.
-    with suppress(RunnerError), Host(sys.argv[1], patience=1) as host:
-        Claims(host).sign_off()
+    try:
+        with Host(sys.argv[1], patience=1) as host:  # Entering it ends the orphans.
+            Claims(host).sign_off()
+    except RunnerError as error:
+        sys.exit(f"The worker died, and the next one must report its runs: {error}")

@@ -23,7 +23,7 @@ _WAIT_FOR_GUARD = 10  # That of the worker before us may still be ending its run
 
 
 def serve(home: Path, queues: list[str], name: str) -> None:
-    for library in ("procrastinate", "psycopg"):  # They print a traceback for each failed try.
+    for library in ("asyncio", "procrastinate", "psycopg"):  # A traceback for each failed try.
         logging.getLogger(library).setLevel(logging.CRITICAL)
     with Host(home, _WAIT_FOR_GUARD) as host:
         address_of(host.target())  # A mistake in the settings is not worth waiting out.
@@ -39,40 +39,43 @@ class Worker:
         self._room = host.target().settings.max_parallel
         self._pool = ThreadPoolExecutor(self._room)
         self._claims = Claims(host)
-        self._is_connected = Event()
+        self._is_connected = self._is_listening = self._has_ended = False
+        self._news = Event()  # Wakes the thread that keeps in touch.
         self._last_said = ""
 
     def run(self) -> None:
-        has_ended = Event()
-        keeper = Thread(target=self._keep_in_touch, args=(has_ended,))
+        keeper = Thread(target=self._keep_in_touch)
         keeper.start()
         try:
             asyncio.run(self._listen_until_stopped())
         finally:
             self._pool.shutdown(cancel_futures=True)
-            has_ended.set()
+            self._has_ended = True
+            self._news.set()
             keeper.join()
         with self._enduring():
             self._claims.sign_off()
 
-    def _keep_in_touch(self, has_ended: Event) -> None:
-        while not has_ended.is_set():
+    def _keep_in_touch(self) -> None:
+        while not self._has_ended:
             with self._enduring():
-                self._claims.beat(self._name, self._queues)
-                self._is_connected.set()
+                queues = self._queues if self._is_listening else []
+                self._claims.beat(self._name, queues)
+                self._is_connected = True
                 self._claims.tend()
-                self._say(f"{self._name} listens to {', '.join(self._queues)}")
-            has_ended.wait(
-                1 if self._claims.tickets or not self._is_connected.is_set() else _BEAT_SECONDS
-            )
+                if queues:
+                    self._say(f"{self._name} listens to {', '.join(queues)}")
+            is_idle = self._is_connected and not self._claims.tickets
+            self._news.wait(_BEAT_SECONDS if is_idle else 1)
+            self._news.clear()
 
     async def _listen_until_stopped(self) -> None:
         """procrastinate's worker ends when it loses the database, so we start one after another."""
         listening: asyncio.Task[None] | None = None
         while not self._host.is_stopping:
-            if (not listening or listening.done()) and self._is_connected.is_set():
+            if (not listening or listening.done()) and self._is_connected:
                 listening = asyncio.create_task(self._listen())
-            await asyncio.sleep(0.2)
+            await asyncio.sleep(0.1)
         if listening:
             listening.cancel()
 
@@ -84,6 +87,8 @@ class Worker:
             app = App(connector=connector)
             app.task(name=TASK)(self._take)
             async with app.open_async():
+                self._is_listening = True
+                self._news.set()
                 await app.run_worker_async(
                     queues=self._queues,
                     concurrency=self._room,
@@ -91,6 +96,7 @@ class Worker:
                     shutdown_graceful_timeout=0,
                     install_signal_handlers=False,
                 )
+        self._is_listening = False
         await asyncio.sleep(1)
 
     async def _take(self, key: str) -> None:
@@ -101,6 +107,7 @@ class Worker:
         try:
             with self._enduring():
                 if errand := self._claim(key, ticket):
+                    _log(f"runs {key}")
                     self._claims.submit(key, self._host.perform(key, errand))
         finally:
             self._claims.tickets.remove(ticket)  # From here on, `tend` sees to its report.
@@ -118,12 +125,16 @@ class Worker:
         try:
             yield
         except Exception as error:
-            self._is_connected.clear()
+            self._is_connected = False
             cause = error if isinstance(error, RunnerError) else repr(error.__cause__ or error)
             self._say(f"{self._host.target().redact(str(cause))} (trying again)")
 
     def _say(self, line: str) -> None:
         if line != self._last_said:
             self._last_said = line
-            with suppress(OSError):
-                print(time.strftime("%FT%T%z"), line, file=sys.stderr, flush=True)
+            _log(line)
+
+
+def _log(line: str) -> None:
+    with suppress(OSError):
+        sys.stderr.write(f"{time.strftime('%FT%T%z')} {line}\n")
