@@ -84,6 +84,8 @@ def test_history_has_the_documented_keys_and_filters(home):
         "silent": False,
         "exit_code": 0,
         "usage": None,
+        "queue": None,
+        "host": None,
         "deliveries": [{"target": "local", "status": "sent", "attempts": 1, "error": None}],
     }
     assert [each["job"] for each in home.json("history", "--limit", "1")] == ["b"]

@@ -77,7 +77,7 @@ def test_a_rate_limit_is_waited_out_and_sending_resumes_at_its_part(home, servic
 @for_each(SERVICES)
 def test_a_stall_is_unconfirmed_and_resent_a_bounded_number_of_times(home, service):
     service.fault_for = lambda _: service.accept_then_stall()
-    reporting(home, "news", service.target, {"send_timeout": 0.3})
+    reporting(home, "news", service.target, {"send_timeout": 0.3}, alert=False)
     [delivery] = home.tick(at("08:00"))[0]["deliveries"]
     assert delivery["status"] == "pending" and "unconfirmed" in delivery["error"]
     for clock in ("09:00", "10:00", "11:00"):
