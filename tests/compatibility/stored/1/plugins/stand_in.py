@@ -1,4 +1,3 @@
-
 from runner.api import Progress, hookimpl
 
 
