@@ -70,7 +70,7 @@ def live_in(home):
     defaults = {"schedule": "0 * * * *", "deliver": "file:state/out"}
     jobs = [*JOBS, {"name": "gone", "command": "echo bye"}]
     home.write_registry(jobs, settings=settings, defaults=defaults)
-    home.write("plugins/stand_in.py", QUEUE)
+    home.write("plugins/stand_in.py", QUEUE.lstrip())
     home.cli("validate")
     with Models() as models, Telegram() as telegram:
         connect(home, models)
