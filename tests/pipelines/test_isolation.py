@@ -1,6 +1,8 @@
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -56,6 +58,17 @@ def test_a_collector_keeps_its_checkpoint_and_its_reasons(home):
     home.add_job("b", collector="disk", params={"min_free_gb": 1e9}, sandbox=True)
     assert [home.run("a")["output"] for _ in range(2)] == ["hello world #1", "hello world #2"]
     assert home.run("b")["reason_code"] == "check_failed"
+
+
+@needs_sandbox
+def test_a_checkout_in_a_hidden_folder_shows_its_code_and_nothing_else(home):
+    with tempfile.TemporaryDirectory(dir="/tmp") as checkout:
+        for package in (CHECKOUT / "runner", CHECKOUT / "plugins/runner_builtins"):
+            shutil.copytree(package, f"{checkout}/{package.name}")
+        os.mkdir(f"{checkout}/private")
+        home.env["PYTHONPATH"] = checkout
+        home.add_job("a", command=f"ls {checkout}", sandbox=True)
+        assert home.run("a")["output"].split() == ["runner", "runner_builtins"]
 
 
 @needs_sandbox

@@ -39,7 +39,9 @@ def confine(ctx: Context, argv: list[str]) -> list[str]:
     scratch, user = ctx.scratch, Path(ctx.env["HOME"])
     if scratch.folder.exists():
         scratch.failure.touch()
-    needed = [ctx.home, ctx.workdir, Path(sys.prefix), Path("/etc/resolv.conf")]
+    # Collectors run on our own code, which an editable install keeps outside the prefix.
+    code = [sys.prefix, *sys.modules["runner"].__path__, *sys.modules["runner_builtins"].__path__]
+    needed = [ctx.home, ctx.workdir, *map(Path, code), Path("/etc/resolv.conf")]
     writable = [ctx.state_dir, *map(ctx.path, options["write"])]
     # Later mounts cover earlier ones. /run and /tmp hold sockets, which work even when read-only.
     return [
