@@ -14,6 +14,7 @@ from contenders import SCRIPT, Ours
 from ticks import race
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.helpers import wait_until
 from support.postgres import PG_CTL, Postgres
 
 LOADS = {"An instant script": (500, SCRIPT), "One that waits 0.5 s": (100, f"{SCRIPT}sleep 0.5\n")}
@@ -50,9 +51,10 @@ def write_home(folder, url, **registry):
 def worker(venv, folder, url):
     write_home(folder, url, jobs=[])
     argv = [venv / "bin/runner", "--home", folder, "worker", "--queue", "bench"]
-    with subprocess.Popen(argv, stderr=subprocess.PIPE) as process:
+    log = folder / "log"  # Not a pipe, which its line for each run would fill.
+    with log.open("w") as stderr, subprocess.Popen(argv, stderr=stderr) as process:
         try:
-            assert b"listens" in process.stderr.readline()
+            assert "listens" in wait_until(log.read_text)
             yield
         finally:
             process.terminate()
