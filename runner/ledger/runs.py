@@ -148,8 +148,14 @@ class Runs:
                    WHERE job = ? AND trigger = 'schedule' AND slot BETWEEN ? AND ?"""
         return {slot for (slot,) in self._db.execute(query, (job_id, first, last))}
 
+    def enter_unscheduled(self, job_id: int, trigger: str, slot: int, now: float) -> int:
+        """Always makes an entry, since only a scheduled slot is unique."""
+        run_id = self.enter(job_id, trigger, Stretch(slot, slot, 1, RUN), now)
+        assert run_id
+        return run_id
+
     def enter_after(self, job_id: int, upstream: Run, now: float) -> None:
-        run_id = self.enter(job_id, "after", Stretch(upstream.slot, upstream.slot, 1, RUN), now)
+        run_id = self.enter_unscheduled(job_id, "after", upstream.slot, now)
         self._db.execute("UPDATE runs SET upstream = ? WHERE id = ?", (upstream.id, run_id))
 
     def output_of(self, run_id: int) -> Output | None:

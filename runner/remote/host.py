@@ -31,7 +31,6 @@ from runner.running.recovery import recover
 from runner.running.scratch import Scratch
 from runner.running.worker import stop_on_signals
 from runner.runtime import Runtime
-from runner.schedules.due import RUN, Stretch
 from runner.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -193,10 +192,7 @@ class _Visit(Runtime):
             ledger.jobs.start_afresh(name)
             for item in errand.carried.items():
                 ledger.jobs.carry(row.id, *item)
-            run_id = ledger.runs.enter(
-                row.id, GUEST, Stretch(errand.slot, errand.slot, 1, RUN), now
-            )
-            assert run_id
+            run_id = ledger.runs.enter_unscheduled(row.id, GUEST, errand.slot, now)
             ledger.visits.add(key, run_id)
             run = ledger.runs.start(ledger.runs.get(run_id), now)
             run = replace(run, trigger=errand.trigger, upstream=errand.upstream)

@@ -19,7 +19,6 @@ from runner.running.scratch import Scratch
 from runner.running.steps import Echo
 from runner.running.worker import stop_on_signals
 from runner.runtime import Runtime
-from runner.schedules.due import RUN, Stretch
 from runner.sync import refresh
 
 
@@ -78,8 +77,7 @@ def _enter(runtime: Runtime, job: Job, slot: int) -> Run:
             f'"{job.name}" is already {live[0].status} (run {live[0].id}); '
             "wait for it, or use `runner cancel`"
         )
-    run_id = ledger.runs.enter(row.id, "manual", Stretch(slot, slot, 1, RUN), runtime.clock.now())
-    assert run_id
+    run_id = ledger.runs.enter_unscheduled(row.id, "manual", slot, runtime.clock.now())
     return ledger.runs.get(run_id)
 
 

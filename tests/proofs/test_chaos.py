@@ -2,20 +2,18 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from proofs.chaos.sabotage import SABOTAGE, sabotaged_copy
-
-ROOT = Path(__file__).parents[2]
+from support.helpers import CHECKOUT
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds its processes in /proc")
 def test_a_short_run_of_chaos_breaks_no_guarantee():
     done = subprocess.run(
         [sys.executable, "-m", "proofs.chaos", "--kills", "50"],
-        cwd=ROOT,
+        cwd=CHECKOUT,
         env={"PATH": os.defpath, "PYTHONPATH": "tests"},
         capture_output=True,
         text=True,

@@ -60,10 +60,6 @@ _PATIENCE: dict[str, Any] = {
 }
 
 
-class DatabaseDown(RunnerError):
-    pass
-
-
 def address_of(target: Target) -> str:
     if not (url := target.settings.fields.get("database_url")):
         raise RunnerError('settings has no "database_url"')
@@ -92,7 +88,7 @@ def failures_named() -> Iterator[None]:
     try:
         yield
     except psycopg.Error as error:
-        raise DatabaseDown(f"PostgreSQL: {str(error).strip().splitlines()[0]}") from None
+        raise RunnerError(f"PostgreSQL: {str(error).strip().splitlines()[0]}") from None
 
 
 def _require_tables(db: Connection) -> None:
