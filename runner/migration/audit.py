@@ -8,10 +8,10 @@ from typing import Any
 
 from runner.home import Home
 from runner.ledger.database import Ledger
-from runner.migration.literal_secrets import has_secret
 from runner.migration.source import Candidate
 from runner.migration.subject import Remark, Subject
 from runner.plugins.catalog import Catalog
+from runner.secrets import has_secret
 from runner.times import DAY, iso
 
 _FOLDERS = {"script": "scripts", "prompt_file": "prompts"}

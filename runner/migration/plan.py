@@ -11,14 +11,14 @@ from zlib import crc32
 import msgspec
 
 from runner.home import Home
-from runner.migration.literal_secrets import has_secret, map_texts, without_secrets
 from runner.migration.source import Candidate
 from runner.migration.storable import storable
 from runner.registry.fields import words
 from runner.registry.model import LOCAL, errors_in
 from runner.registry.targets import split_target
 from runner.registry.validate import validate
-from runner.secrets import MASK, looks_secret
+from runner.secrets import MASK, has_secret, looks_secret, without_secrets
+from runner.text import map_texts
 
 _MAX_NAME = 120  # With room for a number.
 # The registry's defaults for these would change when an imported job runs.

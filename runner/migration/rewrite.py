@@ -7,9 +7,10 @@ from typing import Any
 
 from runner.home import Home
 from runner.migration.audit import own_subjects
-from runner.migration.literal_secrets import map_texts, without_secrets
 from runner.migration.subject import NOT_EXECUTED
 from runner.registry.document import dump_document
+from runner.secrets import without_secrets
+from runner.text import map_texts
 
 Changes = dict[Path, tuple[bytes, bytes]]  # Before and after.
 

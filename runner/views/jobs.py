@@ -8,13 +8,13 @@ from runner.home import Home
 from runner.ledger.database import Ledger
 from runner.ledger.history import history, shown_delivery
 from runner.ledger.jobs import JobRow
-from runner.migration.literal_secrets import map_texts, without_secrets
 from runner.registry.job_reader import Entry
 from runner.registry.model import Job
 from runner.registry.validate import Registry, load_registry
 from runner.schedules.due import is_always_quiet, upcoming
 from runner.schedules.forms import Reboot
-from runner.secrets import Secrets, hide_credentials
+from runner.secrets import Secrets, hide_credentials, without_secrets
+from runner.text import map_texts
 from runner.times import HOUR, MINUTE, iso, start_of_minute
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from fakes.models import Say
-from runner.migration.literal_secrets import has_secret
+from runner.secrets import has_secret
 from support.agents import agent_jobs
 
 

@@ -1,0 +1,74 @@
+"""The home's `.env`: reading it, and choosing which of its values to redact."""
+
+import io
+import os
+from collections.abc import Mapping
+from functools import cached_property
+
+from runner.errors import MissingSecret, explain
+from runner.home import Home
+from runner.registry.model import Settings
+from runner.secrets.detector import VARIABLE, credentials_in, looks_secret, url_passwords
+from runner.secrets.redactor import Redactor
+
+_MIN_LENGTH = 8  # Redacting a shorter value would also mask ordinary words.
+
+
+class Secrets:
+    """`.env` over the process environment."""
+
+    def __init__(
+        self, home: Home, settings: Settings, environ: Mapping[str, str] = os.environ
+    ) -> None:
+        # A mistake in the file must not stop the jobs that need nothing from it.
+        self.from_file, self.mistakes = _read_env_file(home)
+        self.values = {**environ, **self.from_file}
+        self._settings = settings
+
+    def get(self, name: str) -> str | None:
+        return self.values.get(name) or None
+
+    def require(self, name: str) -> str:
+        if value := self.get(name):
+            return value
+        raise MissingSecret(name, self.mistakes)
+
+    def fill(self, text: str) -> str:
+        """Replaces each `${NAME}`."""
+        return VARIABLE.sub(lambda name: self.require(name[1]).strip(), text)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        hidden = [
+            value
+            for name, value in self.values.items()
+            if name in self._settings.secret_names
+            or (len(value) >= _MIN_LENGTH and looks_secret(name))
+        ]
+        # An error may quote only a part of a URL, such as its path.
+        urls = [*hidden, *(self.values.get(name, "") for name in self._settings.target_variables)]
+        parts = credentials_in("\n".join(urls)) + url_passwords("\n".join(self.from_file.values()))
+        return Redactor(hidden + [part for part in parts if len(part) >= _MIN_LENGTH])
+
+
+def _read_env_file(home: Home) -> tuple[dict[str, str], list[str]]:
+    try:
+        text = home.env_file.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return {}, []
+    except UnicodeDecodeError:
+        return {}, [".env is not UTF-8; save it as UTF-8"]
+    except OSError as error:
+        return {}, [explain(error)]
+
+    from dotenv.parser import parse_stream
+
+    values, mistakes = {}, []
+    for entry in parse_stream(io.StringIO(text)):
+        if entry.error or "\0" in entry.original.string:
+            source = entry.original.string
+            line = entry.original.line + source[: -len(source.lstrip())].count("\n")
+            mistakes.append(f".env, line {line}: expected NAME=value")
+        elif entry.key and entry.value is not None:
+            values[entry.key] = entry.value
+    return values, mistakes
