@@ -1,12 +1,13 @@
-"""Outgoing HTTP for messages and pings: its timeouts, and which failures are worth a retry.
+"""The one HTTP client: its timeouts, its size limits, and which failures are worth a retry.
 
-A URL's path is often a credential, so no error from here quotes more of it than the host.
+Importing requests is slow and most runs send nothing, so each function imports it on use.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -14,15 +15,25 @@ import msgspec
 from runner import __version__
 from runner.errors import DeliveryError
 
+if TYPE_CHECKING:
+    import requests
+
+_USER_AGENT = f"tickrunner/{__version__}"
 _MAX_REPLY_BYTES = 1 << 20
 _PASSING = (408, 425, 429)
 
 
 class Reply(msgspec.Struct):
     host: str
+    url: str  # This is the last URL, if redirects were followed.
     status: int
+    reason: str
     headers: Mapping[str, str]
-    text: str
+    body: bytes  # A body over the size limit is cut a little past it, so its length shows that.
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(errors="replace")
 
     @property
     def ok(self) -> bool:
@@ -51,43 +62,78 @@ class Reply(msgspec.Struct):
 
 
 class Client:
-    """`variables` may set HTTPS_PROXY, NO_PROXY and REQUESTS_CA_BUNDLE."""
+    """`request` is for messages and pings, and `fetch` is for a job that reads from the web.
+
+    `variables` may set HTTPS_PROXY, NO_PROXY and REQUESTS_CA_BUNDLE for `request`.
+    """
 
     def __init__(self, timeout: float, variables: Mapping[str, str]) -> None:
-        import requests
-
         self._timeout = timeout
         self._variables = {name.upper(): value for name, value in variables.items()}
-        self._session = requests.Session()
-        self._session.trust_env = False  # Or ~/.netrc would replace a plugin's Authorization.
-        self._session.verify = self._variables.get("REQUESTS_CA_BUNDLE") or True
-        self._session.headers["User-Agent"] = f"tickrunner/{__version__}"
 
     def request(self, method: str, url: str, **options: Any) -> Reply:
-        """`options` are those of requests. Raises DeliveryError if there is no answer."""
+        """`options` are those of requests. Raises DeliveryError if there is no answer.
+
+        A URL's path is often a credential, so the error quotes no more of it than the host.
+        """
         import requests
 
         host = urlsplit(url).hostname or "the server"
         proxy = self._variables.get("HTTPS_PROXY")
         if proxy and not requests.utils.should_bypass_proxies(url, self._variables.get("NO_PROXY")):
             options["proxies"] = {"https": proxy}
+        # A redirect would turn a POST into a GET, whose 200 would pass for a delivery.
+        send = partial(self._session.request, method, url, allow_redirects=False, **options)
         try:
-            # A redirect would turn a POST into a GET, whose 200 would pass for a delivery.
-            with self._session.request(
-                method, url, timeout=self._timeout, allow_redirects=False, stream=True, **options
-            ) as response:
-                body = b""
-                for chunk in response.iter_content(1 << 16):
-                    if len(body := body + chunk) > _MAX_REPLY_BYTES:
-                        break
+            reply = _exchange(send, self._timeout, _MAX_REPLY_BYTES)
         except OSError as error:
             raise self._no_answer(host, error) from None
-        return Reply(host, response.status_code, response.headers, body.decode(errors="replace"))
+        reply.host = host  # Errors name the host as the user wrote it, and not in Punycode.
+        return reply
+
+    def fetch(
+        self,
+        method: str,
+        url: str,
+        *,
+        timeout: float,
+        max_bytes: int | None = None,
+        address: str | None = None,
+        **options: Any,
+    ) -> Reply:
+        """Follows redirects, with the proxies, CA bundle and .netrc of the process's environment.
+
+        Given an IP `address`, it connects only there, so it uses none of those and follows no
+        redirect. The other `options` are those of requests.
+
+        Raises TimeoutError or ConnectionError if there is no answer. Its message may quote the
+        URL, and its `strerror` is the cause in a few words.
+        """
+        import requests
+
+        if address is None:
+            send = partial(requests.request, method, url, **options)
+        else:
+            send = partial(_request_at, address, method, url, **options)
+        try:
+            return _exchange(send, timeout, max_bytes)
+        except requests.RequestException as error:
+            raise _builtin_error(error) from error
+
+    @cached_property
+    def _session(self) -> "requests.Session":
+        import requests
+
+        session = requests.Session()
+        session.trust_env = False  # Or ~/.netrc would replace a plugin's Authorization.
+        session.verify = self._variables.get("REQUESTS_CA_BUNDLE") or True
+        session.headers["User-Agent"] = _USER_AGENT
+        return session
 
     def _no_answer(self, host: str, error: Exception) -> DeliveryError:
         import requests
 
-        cause = root_cause(error)
+        cause = _root_cause(error)
         if isinstance(error, ValueError):
             return DeliveryError(f"the URL or token for {host} is malformed", permanent=True)
         if isinstance(cause, TimeoutError) and not isinstance(error, requests.ConnectTimeout):
@@ -103,9 +149,68 @@ class Client:
         return DeliveryError(f"cannot reach {host}: {words}")
 
 
-def root_cause(error: BaseException) -> BaseException:
-    """requests wraps "Connection refused" in three layers of its own."""
-    while inner := error.__cause__ or error.__context__:
+def _exchange(
+    send: Callable[..., "requests.Response"], timeout: float, max_bytes: int | None
+) -> Reply:
+    """Sends a request and reads its reply. Every request's time and size limits apply here."""
+    with send(timeout=timeout, stream=True) as response:
+        body = bytearray()
+        for chunk in response.iter_content(1 << 16):
+            body += chunk
+            if max_bytes is not None and len(body) > max_bytes:
+                break
+    return Reply(
+        host=urlsplit(response.url).hostname or "the server",
+        url=response.url,
+        status=response.status_code,
+        reason=response.reason,
+        headers=response.headers,
+        body=bytes(body),
+    )
+
+
+def _request_at(
+    address: str, method: str, url: str, *, timeout: float, stream: bool, **options: Any
+) -> "requests.Response":
+    """Connects to `address`, and keeps the URL's host for the Host header and for TLS."""
+    import requests
+    import urllib3
+
+    request = requests.Request(method, url, **options).prepare()
+    parts = urllib3.util.parse_url(str(request.url))
+    request.url = parts._replace(host=f"[{address}]" if ":" in address else address).url
+    request.headers.setdefault("Host", str(parts.netloc))
+    request.headers.setdefault("User-Agent", _USER_AGENT)
+    # A session would read a redirect's whole body, however large, so the adapter is used directly.
+    # Retry(False) keeps "Max retries exceeded" out of the errors, but leaves two to convert below.
+    adapter = requests.adapters.HTTPAdapter(max_retries=urllib3.Retry(False))
+    adapter.init_poolmanager(1, 1, server_hostname=str(parts.host).strip("[]"))
+    try:
+        response = adapter.send(request, timeout=timeout, stream=stream)
+    except urllib3.exceptions.NewConnectionError as error:
+        raise requests.ConnectionError(error) from error
+    except urllib3.exceptions.ConnectTimeoutError as error:
+        raise requests.ConnectTimeout(error) from error
+    response.url = url
+    return response
+
+
+def _builtin_error(error: "requests.RequestException") -> OSError:
+    """The same failure, as a type that a plugin can catch without importing requests."""
+    import requests
+
+    kind = TimeoutError if isinstance(error, requests.Timeout) else ConnectionError
+    failure, cause = kind(str(error)), _root_cause(error)
+    failure.strerror = getattr(cause, "strerror", None) or str(cause)
+    return failure
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """requests wraps "Connection refused" in three layers of its own.
+
+    The search stops at a ValueError, because that already says what is malformed.
+    """
+    while not isinstance(error, ValueError) and (inner := error.__cause__ or error.__context__):
         error = inner
     return error
 
