@@ -1,5 +1,6 @@
 """`github_prs`: a repository's open pull requests, with their conflicts, checks and reviews."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,8 +33,6 @@ def github_prs(ctx: Context, repo: str | list[str], drafts: bool = False) -> str
 
 
 def _open_requests(ctx: Context, repo: str) -> Iterator[dict[str, Any]]:
-    import requests
-
     if "GITHUB_TOKEN" not in ctx.env:
         raise JobError('GITHUB_TOKEN is not set; name it in "secrets"', "missing_secret")
     url = ctx.secrets.get("GITHUB_GRAPHQL_URL") or "https://api.github.com/graphql"
@@ -41,13 +40,7 @@ def _open_requests(ctx: Context, repo: str) -> Iterator[dict[str, Any]]:
     owner, _, name = repo.partition("/")
     variables = {"owner": owner, "name": name, "after": None}
     while True:
-        body = {"query": _QUERY, "variables": variables}
-        try:
-            response = requests.post(url, json=body, headers=headers, timeout=30)
-            response.raise_for_status()
-            answer = response.json()
-        except requests.RequestException as error:
-            raise JobError(f"GitHub failed: {error}", "unreachable") from None
+        answer = _post(ctx, url, headers, {"query": _QUERY, "variables": variables})
         if answer.get("errors"):  # They come with status 200.
             raise JobError(f"GitHub: {answer['errors'][0]['message']}", "check_failed")
         page = answer["data"]["repository"]["pullRequests"]
@@ -55,6 +48,18 @@ def _open_requests(ctx: Context, repo: str) -> Iterator[dict[str, Any]]:
         if not page["pageInfo"]["hasNextPage"]:
             return
         variables["after"] = page["pageInfo"]["endCursor"]
+
+
+def _post(ctx: Context, url: str, headers: dict[str, str], body: dict[str, Any]) -> Any:
+    try:
+        reply = ctx.target().http.fetch("POST", url, json=body, headers=headers, timeout=30)
+        if reply.status < 400:
+            return json.loads(reply.text)
+    except (TimeoutError, ConnectionError, json.JSONDecodeError) as error:
+        raise JobError(f"GitHub failed: {error}", "unreachable") from None
+    side = "Client" if reply.status < 500 else "Server"
+    refusal = f"{reply.status} {side} Error: {reply.reason} for url: {reply.url}"
+    raise JobError(f"GitHub failed: {refusal}", "unreachable")
 
 
 def _line(repo: str, request: dict[str, Any]) -> str:

@@ -1,15 +1,15 @@
 """The toolset `web`. A page may tell a model to fetch anything, so private hosts are refused."""
 
 import re
-from typing import Any
 
-from runner.api import VERSION, Context, JobField, tool, words
+from runner.api import Context, JobField, Reply, tool, words
 
 PRIVATE_HOSTS = JobField(
     "allow_private_hosts", str | list[str], 'Private hosts that fetch_url may reach, or "*".', words
 )
 _MAX_BYTES = 2 << 20
 _MAX_REDIRECTS = 5
+_REDIRECTS = (301, 302, 303, 307, 308)
 
 
 @tool("web")
@@ -18,14 +18,14 @@ def fetch_url(ctx: Context, url: str) -> str:
     from urllib.parse import urljoin
 
     for _ in range(_MAX_REDIRECTS + 1):
-        response = _get(url, ctx.job.fields.get("allow_private_hosts", ()))
-        if not (location := response.get_redirect_location()):
+        reply = _get(ctx, url)
+        if reply.status not in _REDIRECTS or not (location := reply.headers.get("Location")):
             break
         url = urljoin(url, location)
-    kind = response.headers.get("Content-Type", "")
+    kind = reply.headers.get("Content-Type", "")
     charset = re.search(r"charset=\"?([\w-]+)", kind)
-    text = response.read(_MAX_BYTES).decode(charset[1] if charset else "utf-8", errors="replace")
-    status = "" if response.status == 200 else f"[status {response.status}]\n"
+    text = reply.body[:_MAX_BYTES].decode(charset[1] if charset else "utf-8", errors="replace")
+    status = "" if reply.status == 200 else f"[status {reply.status}]\n"
     return status + (_readable(text, url) if "html" in kind else text)
 
 
@@ -39,31 +39,27 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast
 
 
-def _get(url: str, allowed: list[str]) -> Any:
+def _get(ctx: Context, url: str) -> Reply:
     import socket
 
-    import certifi
-    import urllib3
+    # The client uses this parser too, so both read the same host and port from an odd URL.
+    from urllib3.util import parse_url
 
-    parts = urllib3.util.parse_url(url)
+    parts = parse_url(url)
     if parts.scheme not in ("http", "https") or not parts.host:
         raise ValueError("only http and https URLs can be fetched")
     host, port = parts.host.strip("[]"), parts.port or (443 if parts.scheme == "https" else 80)
     addresses = [
         str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     ]
+    allowed = ctx.job.fields.get("allow_private_hosts", ())
     if not (all(map(is_public, addresses)) or {host, parts.netloc, "*"} & set(allowed)):
         raise PermissionError(f"{host} is a private address, and not in allow_private_hosts")
-    # To the address that was checked: a second lookup might give another.
+    # The request goes to an address that was checked, because a second lookup might give another.
     address = min(addresses, key=lambda each: ":" in each)
-    pool = (
-        urllib3.HTTPSConnectionPool(address, port, server_hostname=host, ca_certs=certifi.where())
-        if parts.scheme == "https"
-        else urllib3.HTTPConnectionPool(address, port)
-    )
-    headers = {"Host": parts.netloc or host, "User-Agent": f"tickrunner/{VERSION}"}
-    return pool.request(
-        "GET", parts.request_uri, headers=headers, timeout=30, retries=False, preload_content=False
+    without_login = parts._replace(auth=None).url
+    return ctx.target().http.fetch(
+        "GET", without_login, address=address, timeout=30, max_bytes=_MAX_BYTES
     )
 
 
