@@ -3,18 +3,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 RUNNER := $(BIN)/runner --home .
+PYTEST := $(BIN)/pytest -q -n auto
 BENCH := $(VENV)/bench
 CHAOS := PYTHONPATH=tests $(BIN)/python -m proofs.chaos
 
-.PHONY: run test lint docs pin store bench chaos fuzz clean
+.PHONY: run test test-slow test-all lint docs pin store bench chaos fuzz clean
 
 run: $(VENV)/.run
 	$(RUNNER) tick --wait >/dev/null
 	$(RUNNER) history --limit 8
 	@echo; echo "Delivered to state/inbox.log:"; tail -n 8 state/inbox.log
 
+# Options for pytest go in ARGS. With ARGS=--cold, every command starts a new interpreter.
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.test
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: test test-slow
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -7,10 +7,12 @@ from fakes.telegram import Telegram
 from support.chats import EVERY_REMOTE, Receiver, connect
 from support.web import Site
 
+pytest_plugins = ["support.warm.plugin"]
+
 
 @pytest.fixture
-def home(runner_home):
-    return runner_home
+def home(new_home):
+    return new_home("home")
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@ import re
 import sys
 from subprocess import run
 
+import pytest
+
 from runner.registry.core_fields import JOB_FIELDS, SETTINGS
 from support.command_reference import reference
 from support.helpers import CHECKOUT
@@ -37,6 +39,7 @@ def test_example_registries_are_valid(home):
         home.cli("validate")
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_a_drop_in_and_as_a_package(home, tmp_path):
     page = CHECKOUT / "docs/plugins.md"
     drop_in = home.write("plugins/greet.py", blocks(page, "python")[0])

@@ -81,6 +81,7 @@ def test_openclaw_has_a_silence_marker_of_its_own(home):
 
 
 @pytest.mark.skipif(not shutil.which("hermes"), reason="needs hermes-agent")
+@pytest.mark.slow
 def test_the_real_hermes(home, models):
     model = {
         "provider": "custom",

@@ -79,6 +79,8 @@ def test_known_models_are_priced_offline_and_openrouter_by_its_own_word(home, mo
     assert home.run("b")["usage"]["cost_usd"] == pytest.approx(0.0123)
 
 
+@pytest.mark.cold
+@pytest.mark.slow
 def test_a_killed_run_keeps_what_it_spent_and_the_worst_case_of_its_last_request(home, models):
     models.script += [call("shell", command="echo $PPID > agent"), HANG]
     agent_jobs(home, {"enabled_toolsets": "terminal"})

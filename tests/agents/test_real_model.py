@@ -14,7 +14,10 @@ MODEL = f"local:{os.environ.get('TICKRUNNER_TEST_MODEL', 'model')}"
 JOB = {"model": MODEL, "base_url": URL, "max_output_tokens": 80, "max_budget_usd": 0.05}
 PRICES = {MODEL: {"input": 1, "output": 1}}
 
-pytestmark = pytest.mark.skipif(not URL, reason="needs TICKRUNNER_TEST_MODEL_URL")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not URL, reason="needs TICKRUNNER_TEST_MODEL_URL"),
+]
 
 
 def test_a_collector_feeds_a_summariser(home):

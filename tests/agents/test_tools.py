@@ -39,6 +39,8 @@ def test_the_shell_has_the_jobs_environment_and_its_output_is_capped_and_redacte
     assert failure == "oops\n\n[exit code 4]"
 
 
+@pytest.mark.cold
+@pytest.mark.slow
 def test_the_timeout_ends_a_tool_too(home, models):
     models.script.append(call("shell", command="echo $$ > pids; sleep 600"))
     agent_jobs(home, {"enabled_toolsets": ["terminal"], "timeout": 20})

@@ -9,7 +9,6 @@ import pytest
 
 from runner.home import Home
 from runner.installers import systemd
-from runner.testing import ScratchHome
 
 CRONTAB = """#!/bin/sh
 [ -e "$HOME/denied" ] && { echo "You are not allowed to use this program" >&2; exit 1; }
@@ -20,8 +19,8 @@ RECORDER = '#!/bin/sh\necho "$@" >> "$HOME/calls"\n'
 
 
 @pytest.fixture
-def home(tmp_path):
-    home = ScratchHome(tmp_path / "it's 100% my $home")
+def home(new_home):
+    home = new_home("it's 100% my $home")
     for name, text in {"crontab": CRONTAB, "systemctl": RECORDER, "launchctl": RECORDER}.items():
         home.write(f"bin/{name}", text).chmod(0o755)
     home.env["PATH"] = f"{home.path}/bin:{home.env['PATH']}"

@@ -3,9 +3,13 @@ import signal
 import socket
 from collections import Counter
 
+import pytest
+
 from support.agents import alerts, ending
 from support.helpers import HOLD, at, held_pids, is_alive, lines, outcomes, start, wait_until
 from support.postgres import PASSWORD, query
+
+pytestmark = pytest.mark.slow
 
 WITNESS = 'echo "$RUNNER_JOB $RUNNER_SLOT" >> starts'
 

@@ -10,6 +10,7 @@ from support.postgres import query
 COUNT = 'n=$(($(cat "$RUNNER_CHECKPOINT") + 1)); echo $n >"$RUNNER_CHECKPOINT"; echo "count $n"'
 
 
+@pytest.mark.slow
 def test_scripts_and_secrets_are_the_hosts_own_and_stay_there(home, cluster, receiver, site):
     one = cluster.worker()
     one.write("scripts/x.sh", 'echo "$KEY in ${RUNNER_HOME##*/}"; echo "${#KEY} long" >&2')
@@ -32,6 +33,7 @@ def test_scripts_and_secrets_are_the_hosts_own_and_stay_there(home, cluster, rec
     assert "started on one" in home.cli("why", "a", "--at", at("08:00")).stdout
 
 
+@pytest.mark.slow
 def test_checkpoints_inputs_and_files_travel_and_a_finished_run_blocks_no_slot(home, cluster):
     one, two = cluster.worker("one"), cluster.worker("two", "other")
     attach = 'cp $RUNNER_CONTEXT $RUNNER_OUTPUT_DIR/x.txt; echo "MEDIA:$RUNNER_OUTPUT_DIR/x.txt"'
@@ -55,6 +57,7 @@ def test_checkpoints_inputs_and_files_travel_and_a_finished_run_blocks_no_slot(h
     assert lines(two, "seen") == ["count 1", "count 2"] and "x.txt" in home.read("out")
 
 
+@pytest.mark.slow
 def test_a_failure_is_retried_from_here_and_alerts_once(home, cluster):
     one = cluster.worker()
     cluster.jobs({"command": "echo >> tries; echo no >&2; exit 3", "retries": 1, "retry_delay": 0})
@@ -64,6 +67,7 @@ def test_a_failure_is_retried_from_here_and_alerts_once(home, cluster):
     assert len(alerts(home)) == 1 and "exit code 3: no" in alerts(home)[0]
 
 
+@pytest.mark.slow
 def test_a_host_refuses_what_it_cannot_do_as_asked(home, cluster):
     one = cluster.worker(disabled_plugins=["sandbox"])
     one.write(
@@ -81,6 +85,7 @@ def test_a_host_refuses_what_it_cannot_do_as_asked(home, cluster):
     assert cluster.tick_until("ok", job="own") and cluster.delivered() == ["mine"]
 
 
+@pytest.mark.slow
 def test_an_agent_spends_this_homes_budget_and_its_collected_text_outlives_a_failure(
     home, cluster, models
 ):
@@ -101,6 +106,7 @@ def test_an_agent_spends_this_homes_budget_and_its_collected_text_outlives_a_fai
     assert 0.04 < costs["cost_usd"] == pytest.approx(sum(models.bill)) and sum(models.bill) <= 0.05
 
 
+@pytest.mark.slow
 def test_without_a_worker_a_run_waits_visibly_and_follows_an_edit(home, cluster):
     cluster.worker()
     cluster.jobs({"schedule": "0,5 8 * * *", "command": "echo hi", "queue": "gpuu", "max_runs": 1})
@@ -114,6 +120,7 @@ def test_without_a_worker_a_run_waits_visibly_and_follows_an_edit(home, cluster)
 
 
 @pytest.mark.parametrize(("command", "code"), [("cancel", "cancelled"), ("pause", "paused")])
+@pytest.mark.slow
 def test_a_waiting_run_is_withdrawn(home, cluster, command, code):
     cluster.jobs(
         {"command": "touch ran"}, {"name": "later", "schedule": "2 8 * * *", "command": "true"}
@@ -126,6 +133,7 @@ def test_a_waiting_run_is_withdrawn(home, cluster, command, code):
     assert not (one.path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_cancel_stops_a_run_on_its_host(home, cluster):
     one = cluster.worker()
     cluster.jobs({"command": HOLD, "retries": 3})
@@ -136,6 +144,7 @@ def test_cancel_stops_a_run_on_its_host(home, cluster):
     assert "cancelled on one" in home.cli("cancel", "a").stdout and not is_alive(pid)
 
 
+@pytest.mark.slow
 def test_two_homes_share_a_worker_though_their_jobs_share_a_name(home, cluster, tmp_path):
     one, other = cluster.worker(), ScratchHome(tmp_path / "other")
     cluster.jobs({"command": HOLD})
@@ -149,6 +158,7 @@ def test_two_homes_share_a_worker_though_their_jobs_share_a_name(home, cluster, 
     assert one.json("status")["ok"]
 
 
+@pytest.mark.slow
 def test_budget_that_a_waiting_run_holds_is_not_waited_for(home, cluster, models):
     agent = {"prompt": "Report.", "model": "openai:m"}
     local = {"name": "local", "schedule": "5 8 * * *", "queue": False}
@@ -170,6 +180,7 @@ def test_a_password_that_breaks_the_url_is_not_quoted(home, password):
     assert "percent-encode" in said and "SecretTail" not in said
 
 
+@pytest.mark.slow
 def test_run_by_hand_waits_for_the_host(home, cluster):
     cluster.worker()
     cluster.jobs({"command": COUNT, "enabled": False})

@@ -41,6 +41,7 @@ def test_only_the_token_the_right_host_and_our_own_forms_get_in(home, address):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@pytest.mark.slow
 def test_in_chromium_with_125_jobs_and_100_000_runs(home, address):
     names = fill(home, 100_000, [HOSTILE, "x" * 128, "slow"])
     home.write("says", f"</pre><script>alert(1)</script>{HOSTILE}")

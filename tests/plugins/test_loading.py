@@ -75,6 +75,7 @@ def test_a_failed_delivery_is_resent_from_the_ledger_without_a_second_run(home):
     assert lines(home, "log") == ["ran"]
 
 
+@pytest.mark.slow
 def test_an_import_that_hangs_fails_its_plugin_and_holds_no_lock_meanwhile(home):
     home.add_job("a", schedule="0 8 * * *", command=HOLD)
     home.add_job(

@@ -23,6 +23,8 @@ from support.helpers import (
     wait_until,
 )
 
+pytestmark = pytest.mark.cold
+
 DIE_AFTER_THE_CLAIM = """
 import os, sys
 from runner.cli import run_cli

@@ -10,6 +10,7 @@ from runner.running import groups
 from support.helpers import HOLD, at, held_pids, is_alive, outcomes, start, wait_until
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_a_grandchild_that_ignores_sigterm(home):
     stubborn = "sh -c 'trap \"\" TERM; echo $$ >> pids; while :; do sleep 1; done'"
     home.add_job("a", command=f"echo partial; ({stubborn}; true) & wait", timeout="2s")
@@ -19,6 +20,7 @@ def test_a_timeout_ends_a_grandchild_that_ignores_sigterm(home):
     assert home.json("logs", "a")["stdout"] == "partial\n"
 
 
+@pytest.mark.cold
 def test_a_timeout_ends_a_collector(home):
     plugin = "import time\nfrom runner.api import *\nf = collector('f')(lambda ctx: time.sleep(60))"
     home.write("plugins/f.py", plugin)
@@ -39,6 +41,8 @@ def test_a_background_child_lives_on_and_blocks_nothing(home):
     assert home.json("logs", "a")["stdout"] == "started\n"
 
 
+@pytest.mark.cold
+@pytest.mark.slow
 def test_a_gigabyte_without_a_newline_stays_capped(home):
     flood = "printf start; head -c 1000000000 /dev/zero | tr '\\0' x; printf end"
     home.add_job("a", command=f"{flood}; ps -o rss= -p $PPID > rss", deliver="file:out")

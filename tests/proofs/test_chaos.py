@@ -10,6 +10,7 @@ from support.helpers import CHECKOUT
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds its processes in /proc")
+@pytest.mark.slow
 def test_a_short_run_of_chaos_breaks_no_guarantee():
     done = subprocess.run(
         [sys.executable, "-m", "proofs.chaos", "--kills", "50"],

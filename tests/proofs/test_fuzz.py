@@ -2,7 +2,11 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from support.helpers import CHECKOUT
+
+pytestmark = pytest.mark.slow
 
 WITH_HOURS_TOO_SHORT = """
 from proofs.fuzz import main

@@ -3,7 +3,11 @@
 import json
 import os
 
+import pytest
+
 from support.helpers import lines, python, wait_until
+
+pytestmark = pytest.mark.cold
 
 TICK = """
 import sys

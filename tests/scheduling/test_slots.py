@@ -75,6 +75,7 @@ for minute in range(1440):
 """
 
 
+@pytest.mark.slow
 def test_an_interval_stays_on_its_grid_through_slow_runs_and_a_manual_one(home):
     take_20_seconds = "echo $(($(cat clock) + 20)) > next; mv next clock"
     home.add_job("a", schedule="every 5m", command=take_20_seconds)

@@ -1,10 +1,8 @@
 import json
-from contextlib import closing
 
 import pytest
 
 from fakes.discord_bots import DiscordBots
-from runner.testing import ScratchHome
 from runner_builtins.supervisor.checks import Criteria, Work, objection_to
 from support.chats import QUICK, connect
 from support.helpers import at
@@ -31,24 +29,18 @@ def join(home, bots, us, peer):
 
 
 @pytest.fixture
-def two(home, bots, tmp_path):
+def two(home, bots, new_home):
     """A home that asks hourly, and one that answers about its job "report"."""
-    with closing(ScratchHome(tmp_path / "worker")) as worker:
-        join(home, bots, ASKER, WORKER)
-        join(worker, bots, WORKER, ASKER)
-        home.cli(
-            "edit",
-            "supervisor-peer",
-            "--enabled",
-            "--param",
-            "ask_every=1h",
-            "--param",
-            "max_age=3h",
-        )
-        worker.cli("edit", "supervisor-peer", "--enabled", "--param", 'jobs=["report"]')
-        worker.add_job("report", schedule=at("08:00"), command="echo done")
-        worker.tick(at("08:00"))
-        yield home, worker
+    worker = new_home("worker")
+    join(home, bots, ASKER, WORKER)
+    join(worker, bots, WORKER, ASKER)
+    home.cli(
+        "edit", "supervisor-peer", "--enabled", "--param", "ask_every=1h", "--param", "max_age=3h"
+    )
+    worker.cli("edit", "supervisor-peer", "--enabled", "--param", 'jobs=["report"]')
+    worker.add_job("report", schedule=at("08:00"), command="echo done")
+    worker.tick(at("08:00"))
+    return home, worker
 
 
 def said(bots):

@@ -1,0 +1,62 @@
+"""A ScratchHome whose commands are forked from a warm parent."""
+
+import io
+import os
+import select
+import subprocess
+from contextlib import ExitStack, closing
+
+from runner.testing import ScratchHome
+from support.warm.client import Process
+from support.warm.routing import PYTHON, address_for
+
+
+class WarmHome(ScratchHome):
+    def __init__(self, path, sockets):
+        super().__init__(path)
+        self._sockets = sockets
+
+    def cli(self, *words, exits=0, stdin=""):
+        argv = [*self.argv, *map(os.fspath, words)]
+        python, module_words, typed = argv[: len(PYTHON)], argv[len(PYTHON) :], stdin.encode()
+        address = python == PYTHON and address_for(self._sockets, module_words, self.env)
+        if not address or len(typed) > select.PIPE_BUF:  # More might not fit in the pipe.
+            return super().cli(*words, exits=exits, stdin=stdin)
+        result = subprocess.CompletedProcess(argv, *_run(address, module_words, self.env, typed))
+        if exits not in (None, result.returncode):
+            said = result.stdout + result.stderr
+            raise AssertionError(f"runner {' '.join(words)} exited {result.returncode}:\n{said}")
+        return result
+
+
+def _run(address, words, env, typed):
+    """Returns the exit code, the output and the errors."""
+    with ExitStack() as stack:
+        (its_input, typing), (output, its_output), (errors, its_errors) = (
+            _pipe(stack) for _ in range(3)
+        )
+        with typing:
+            typing.write(typed)
+        with its_input, its_output, its_errors:
+            streams = (each.fileno() for each in (its_input, its_output, its_errors))
+            process = Process(address, words, env, dict(enumerate(streams)))
+        with closing(process):
+            texts = _read_to_the_end(output, errors)
+            return process.wait(), *texts
+
+
+def _pipe(stack):
+    reader, writer = os.pipe()
+    return stack.enter_context(io.FileIO(reader)), stack.enter_context(io.FileIO(writer, "w"))
+
+
+def _read_to_the_end(*pipes):
+    received, still_open = {pipe: bytearray() for pipe in pipes}, list(pipes)
+    while still_open:
+        for pipe in select.select(still_open, [], [])[0]:
+            if data := pipe.read(1 << 16):
+                received[pipe] += data
+            else:
+                still_open.remove(pipe)
+    # The wrapper translates line endings, as subprocess does.
+    return [io.TextIOWrapper(io.BytesIO(data), "utf-8").read() for data in received.values()]
