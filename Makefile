@@ -46,6 +46,7 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	$(PYTHON) -m venv $(BENCH)/cluster
 	$(BENCH)/cluster/bin/pip install -q "$$(echo $(BENCH)/*.whl)[cluster]"
 	$(BIN)/python benchmarks/views.py
+	$(BIN)/python benchmarks/long_lines.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)
 	$(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 

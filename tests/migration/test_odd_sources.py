@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
@@ -112,16 +111,13 @@ def test_a_secret_in_an_odd_place_is_neither_copied_nor_shown(home, fields):
         pytest.param("runner --home x " * 20_000, id="nearly a tick"),
     ],
 )
-def test_a_very_long_crontab_command_is_read_promptly_and_whole(home, command):
-    began = time.monotonic()
+def test_a_very_long_crontab_command_is_read_whole(home, command):
     assert from_crontab(home, f"0 7 * * * {command}")["command"] == command.strip()
-    assert time.monotonic() - began < 20  # In quadratic time it takes minutes.
 
 
 def test_so_is_a_very_long_crontab_variable(home):
-    began, value = time.monotonic(), "a" + " " * 100_000 + "b"
+    value = "a" + " " * 100_000 + "b"
     assert from_crontab(home, f" A = {value} \n0 7 * * * /opt/odd.sh")["env"] == {"A": value}
-    assert time.monotonic() - began < 20
 
 
 def test_the_end_of_a_long_command_says_whether_cron_mailed_its_output(home):
