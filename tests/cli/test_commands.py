@@ -6,10 +6,11 @@ import sys
 import pytest
 
 from support.helpers import CHECKOUT, at, lines
+from support.warm.home import warmed
 
 
 def runner(home, cwd, *words, **env):
-    argv = [sys.executable, "-P", "-m", "runner", *words]
+    argv = warmed(home, [sys.executable, "-P", "-m", "runner", *words])
     return subprocess.run(argv, cwd=cwd, env=home.env | env, capture_output=True, text=True)
 
 

@@ -19,6 +19,7 @@ with Runtime(Home(sys.argv[1])) as runtime, runtime.ledger.transaction():
 """
 
 
+@pytest.mark.slow
 def test_1000_messages_arrive_in_order_though_30_percent_of_requests_fail(
     home, telegram, discord, slack, receiver
 ):

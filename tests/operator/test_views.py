@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from fakes.models import Say
 from support.agents import agent_jobs
 from support.helpers import at
+from support.warm.home import warmed
 
 
 def test_status_exits_1_for_each_thing_that_needs_a_person(home):
@@ -88,9 +89,8 @@ def test_promtool_accepts_the_metrics(home):
 
 def talk(home, flags, *calls):
     async def session():
-        server = StdioServerParameters(
-            command=home.argv[0], args=[*home.argv[1:], "mcp", *flags], env=home.env
-        )
+        program, *arguments = warmed(home, [*home.argv, "mcp", *flags])
+        server = StdioServerParameters(command=program, args=arguments, env=home.env)
         async with Client(server) as client:
             tools = {tool.name for tool in (await client.list_tools()).tools}
             return tools, [await client.call_tool(*call) for call in calls]

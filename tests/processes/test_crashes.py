@@ -23,8 +23,6 @@ from support.helpers import (
     wait_until,
 )
 
-pytestmark = pytest.mark.cold
-
 DIE_AFTER_THE_CLAIM = """
 import os, sys
 from runner.cli import run_cli
@@ -38,6 +36,7 @@ def worker_of(script_pid):
     return int(ps(script_pid, "ppid"))
 
 
+@pytest.mark.cold
 def test_a_slot_whose_tick_was_killed_still_runs_once(home):
     home.add_job("a", schedule="0 8 * * *", command="echo ran >> log")
     assert python(home, DIE_AFTER_THE_CLAIM, "tick", "--now", at("08:00")).returncode == -9
@@ -47,6 +46,7 @@ def test_a_slot_whose_tick_was_killed_still_runs_once(home):
     assert (outcomes(home), lines(home, "log")) == ([("08:00", "ok")], ["ran"])
 
 
+@pytest.mark.cold
 def test_a_killed_workers_script_is_ended_before_the_next_slot_starts(home):
     home.add_job("a", schedule="* * * * *", command=f"echo partial; {HOLD}", retries=3)
     home.tick(at("08:00"), wait=False)
@@ -65,6 +65,7 @@ def test_a_killed_workers_script_is_ended_before_the_next_slot_starts(home):
     assert home.json("logs", "a", "--run", "1")["stdout"] == "partial\n"
 
 
+@pytest.mark.cold
 def test_a_worker_that_is_told_to_stop_ends_its_job_and_records_it(home):
     home.add_job("a", schedule="* * * * *", command=HOLD)
     home.tick(at("08:00"), wait=False)
@@ -74,6 +75,7 @@ def test_a_worker_that_is_told_to_stop_ends_its_job_and_records_it(home):
     assert not is_alive(script)
 
 
+@pytest.mark.cold
 def test_ctrl_c_ends_a_manual_run_and_its_script(home):
     home.add_job("a", command=HOLD)
     # In the background of a shell the suite ignores SIGINT, and its children would inherit that.
@@ -111,6 +113,7 @@ def test_with_an_unusable_lock_folder_the_tick_fails_and_claims_nothing(home):
 
 
 @pytest.mark.parametrize("step", [{"command": f"{HOLD}; echo done"}, {"collector": "hold"}])
+@pytest.mark.cold
 def test_a_run_is_recorded_and_delivered_though_the_package_is_replaced(home, tmp_path, step):
     site = tmp_path / "site"
     shutil.copytree(CHECKOUT / "runner", site / "runner")

@@ -6,6 +6,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from support.warm.home import warmed
+
 CHECKOUT = Path(__file__).parents[2]
 
 # Runs until the test creates the file `go`, and notes its process id.
@@ -73,12 +75,12 @@ def is_alive(pid):
 def python(home, code, *args):
     """Runs code in a process of its own, where it may fork workers."""
     argv = [sys.executable, "-P", "-c", code, str(home.path), *args]
-    return subprocess.run(argv, env=home.env, capture_output=True, text=True)
+    return subprocess.run(warmed(home, argv), env=home.env, capture_output=True, text=True)
 
 
 def start(home, *words):
-    pipe = subprocess.PIPE
-    return subprocess.Popen([*home.argv, *words], env=home.env, stdout=pipe, stderr=pipe, text=True)
+    argv, pipe = warmed(home, [*home.argv, *words]), subprocess.PIPE
+    return subprocess.Popen(argv, env=home.env, stdout=pipe, stderr=pipe, text=True)
 
 
 IS_ROOT = os.geteuid() == 0

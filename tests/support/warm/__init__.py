@@ -8,6 +8,7 @@ own, with its own arguments, environment, folder, descriptors and exit code.
     routing.py   which parent runs a command
     parent.py    the process that forks on request
     preload.py   what a parent imports
+    models.py    how the parent of agents prepares the model libraries
     child.py     how a forked process comes to behave like a new interpreter
     client.py    asking a parent for a process
 

@@ -1,4 +1,4 @@
-"""Makes a forked process behave as `python -P -m MODULE` would."""
+"""Makes a forked process behave as `python -P -m MODULE` or `python -P -c CODE` would."""
 
 import atexit
 import fcntl
@@ -16,7 +16,7 @@ import traceback
 from typing import NamedTuple
 
 from support.warm import client
-from support.warm.routing import PYTHON, address_for
+from support.warm.routing import through_stand_in
 
 _MAX_DESCRIPTORS = 16
 
@@ -50,7 +50,7 @@ def run(request, folder):
         _take_environment(request.env)
         _open_streams()
         _start_descendants_warm(folder)
-        code = _run_module(*request.words)
+        code = _run_program(*request.words)
         _shut_down()
     except BaseException:
         traceback.print_exc()
@@ -98,37 +98,37 @@ def _start_descendants_warm(folder):
 
     def start_warm(self, args, *more, **options):
         if isinstance(args, list):
-            env = options.get("env")
-            args = _through_stand_in(args, folder, os.environ if env is None else env)
+            # A job starts behind `sh -c SCRIPT NAME INPUT`. Anything more in front of Python is a
+            # wrapper, such as the sandbox, and a forked process would not be inside it.
+            at = 5 if args[:2] == ["/bin/sh", "-c"] else 0
+            env = os.environ if options.get("env") is None else options["env"]
+            args = args[:at] + through_stand_in(folder, args[at:], env)
         start(self, args, *more, **options)
 
     subprocess.Popen.__init__ = start_warm
 
 
-def _through_stand_in(argv, folder, env):
-    words = list(map(os.fsdecode, argv))
-    # A job starts behind `sh -c SCRIPT NAME INPUT`. Anything more in front of Python is a wrapper,
-    # such as the sandbox, which a forked process would not be inside.
-    at = 5 if words[:2] == ["/bin/sh", "-c"] else 0
-    launcher, python, rest = argv[:at], words[at : at + 3], argv[at + 3 :]
-    if python == PYTHON and (address := address_for(folder, rest, env)):
-        return [*launcher, sys.executable, "-IS", client.__file__, address, *rest]
-    return argv
-
-
-def _run_module(module, *arguments):
-    sys.argv = [module, *arguments]
-    for name in (module, f"{module}.__main__"):
-        if not hasattr(sys.modules.get(name), "__path__"):
-            sys.modules.pop(name, None)  # runpy warns about a module that is loaded already.
+def _run_program(flag, program, *arguments):
+    """Returns the exit code."""
+    sys.argv = [flag, *arguments]
     try:
-        runpy.run_module(module, run_name="__main__", alter_sys=True)
+        if flag == "-c":
+            exec(program, {"__name__": "__main__"})
+        else:
+            _run_module(program)
     except SystemExit as ending:
         if isinstance(ending.code, int | None):
             return ending.code or 0
         print(ending.code, file=sys.stderr)
         return 1
     return 0
+
+
+def _run_module(module):
+    for name in (module, f"{module}.__main__"):
+        if not hasattr(sys.modules.get(name), "__path__"):
+            sys.modules.pop(name, None)  # runpy warns about a module that is loaded already.
+    runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
 def _shut_down():

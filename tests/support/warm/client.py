@@ -21,7 +21,7 @@ def decode(data):
 
 
 class Process:
-    """Runs `python -P -m WORDS`. `descriptors` maps each of its descriptors to one of ours."""
+    """Runs `python -P WORDS`. `descriptors` maps each of its descriptors to one of ours."""
 
     def __init__(self, address, words, env, descriptors):
         request = marshal.dumps((words, env, posix.getcwd(), list(descriptors)))

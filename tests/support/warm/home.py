@@ -8,25 +8,30 @@ from contextlib import ExitStack, closing
 
 from runner.testing import ScratchHome
 from support.warm.client import Process
-from support.warm.routing import PYTHON, address_for
+from support.warm.routing import PYTHON, address_for, through_stand_in
 
 
 class WarmHome(ScratchHome):
     def __init__(self, path, sockets):
         super().__init__(path)
-        self._sockets = sockets
+        self.sockets = sockets
 
     def cli(self, *words, exits=0, stdin=""):
-        argv = [*self.argv, *map(os.fspath, words)]
-        python, module_words, typed = argv[: len(PYTHON)], argv[len(PYTHON) :], stdin.encode()
-        address = python == PYTHON and address_for(self._sockets, module_words, self.env)
+        argv, typed = [*self.argv, *map(os.fspath, words)], stdin.encode()
+        address = address_for(self.sockets, argv, self.env)
         if not address or len(typed) > select.PIPE_BUF:  # More might not fit in the pipe.
             return super().cli(*words, exits=exits, stdin=stdin)
-        result = subprocess.CompletedProcess(argv, *_run(address, module_words, self.env, typed))
+        ending = _run(address, argv[len(PYTHON) :], self.env, typed)
+        result = subprocess.CompletedProcess(argv, *ending)
         if exits not in (None, result.returncode):
             said = result.stdout + result.stderr
             raise AssertionError(f"runner {' '.join(words)} exited {result.returncode}:\n{said}")
         return result
+
+
+def warmed(home, argv):
+    """The command line for a test that starts `argv` itself. A cold home leaves it as it is."""
+    return through_stand_in(home.sockets, argv, home.env) if isinstance(home, WarmHome) else argv
 
 
 def _run(address, words, env, typed):

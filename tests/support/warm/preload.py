@@ -1,4 +1,4 @@
-"""What a warm parent imports before it forks."""
+"""The work that a warm parent does once, so that none of its children has to."""
 
 import gc
 import importlib.metadata
@@ -8,12 +8,17 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 
+import pluggy
+
+from support.warm.models import prepare_model_libraries
+
+_PROJECT = "tickrunner"
+
 # The product imports these on first use.
-_COMMON = ["cron_descriptor", "croniter", "dotenv.parser", "filelock", "requests", "tzlocal"]
-_COMMON += ["rich.console", "rich.table"]
-_MODELS = ["pydantic_ai.models.anthropic", "pydantic_ai.models.openai", "genai_prices.data"]
-_MODELS += ["anthropic.resources.beta", "openai.resources.chat"]
-_LIBRARIES = {"core": _COMMON, "agents": _COMMON + _MODELS}
+_LIBRARIES = [
+    *("cron_descriptor", "croniter", "dotenv.parser", "encodings.idna", "encodings.utf_8_sig"),
+    *("filelock", "requests", "rich.console", "rich.table", "tzlocal"),
+]
 
 # Few commands need these, and they would slow down every fork.
 _LARGE = ["flask", "mcp", "procrastinate", "psycopg", "pydantic_ai", "pytest"]
@@ -21,15 +26,15 @@ _LARGE = ["flask", "mcp", "procrastinate", "psycopg", "pydantic_ai", "pytest"]
 
 def preload(parent):
     gc.disable()
-    for name in _LIBRARIES[parent]:
+    for name in _LIBRARIES:
         with suppress(ImportError):
             import_module(name)
+    if parent == "agents":
+        prepare_model_libraries()
     with _refusing(_LARGE):
         _import_all("runner")
         _import_all("runner_builtins")
-    # No test installs a package here, so one search of the installed ones serves every command.
-    importlib.metadata.entry_points = cache(importlib.metadata.entry_points)
-    importlib.metadata.entry_points(group="tickrunner")
+    _remember_plugins()
     gc.freeze()  # Otherwise a child's first collection would copy every page.
     gc.enable()
 
@@ -39,6 +44,25 @@ def _import_all(package):
     with suppress(Exception):
         for module in pkgutil.iter_modules(getattr(import_module(package), "__path__", [])):
             _import_all(f"{package}.{module.name}")
+
+
+def _remember_plugins():
+    """Searching for the installed plugins and their hooks is over half of a short command.
+
+    Both searches are cached here. Drop-ins are new modules, so they are still searched each time.
+    """
+    importlib.metadata.entry_points = cache(importlib.metadata.entry_points)
+    manager, parse = pluggy.PluginManager(_PROJECT), pluggy.PluginManager.parse_hookimpl_opts
+    known = {}
+    for point in importlib.metadata.entry_points(group=_PROJECT):
+        if module := sys.modules.get(point.module):
+            known |= {(id(module), name): parse(manager, module, name) for name in dir(module)}
+
+    def parse_once(self, plugin, name):
+        key = id(plugin), name
+        return known[key] if key in known else parse(self, plugin, name)
+
+    pluggy.PluginManager.parse_hookimpl_opts = parse_once
 
 
 @contextmanager

@@ -3,7 +3,9 @@
 import os
 import sys
 
-PYTHON = [sys.executable, "-P", "-m"]
+from support.warm import client
+
+PYTHON = [sys.executable, "-P"]
 
 # Forking takes longer the more a parent has loaded, so the model libraries have their own.
 PARENTS = ("core", "agents")
@@ -13,13 +15,26 @@ _READ_AT_START = ("PYTHON", "LANG", "LC_")
 _HONOURED = {("LANG", "C.UTF-8"), ("LC_CTYPE", "C.UTF-8"), ("PYTHONUNBUFFERED", "1")}
 
 
-def address_for(folder, words, env):
-    """The socket of the parent for `python -P -m WORDS`, or None if it needs a new interpreter."""
+def address_for(folder, argv, env):
+    """The socket of the parent for `argv`, or None if it needs a new interpreter."""
     settings = {(os.fsdecode(name), os.fsdecode(value)) for name, value in env.items()}
+    words = list(map(os.fsdecode, argv))
+    if words[: len(PYTHON)] != PYTHON:
+        return None
     if any(name.startswith(_READ_AT_START) for name, _ in settings - _HONOURED):
         return None
-    module, *arguments = map(os.fsdecode, words)
-    if not module.startswith("runner"):
-        return None
-    is_agent = module != "runner" and any("agent" in word for word in arguments[:1])
-    return os.path.join(folder, "agents" if is_agent else "core")
+    match words[len(PYTHON) :]:
+        case ["-m", module, plugin, *_] if module.startswith("runner.") and ".agents." in plugin:
+            return os.path.join(folder, "agents")
+        case ["-m", module, *_] if module.startswith("runner"):
+            return os.path.join(folder, "core")
+        case ["-c", _, *_]:
+            return os.path.join(folder, "core")
+    return None
+
+
+def through_stand_in(folder, argv, env):
+    """A command line that has a parent run `argv`, or `argv` itself if none can."""
+    if address := address_for(folder, argv, env):
+        return [sys.executable, "-IS", client.__file__, address, *argv[len(PYTHON) :]]
+    return argv
