@@ -27,6 +27,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docs: $(VENV)/.test
 	$(BIN)/python -P tests/support/command_reference.py > docs/commands.md

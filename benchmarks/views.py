@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from runner.api import Operator
-from runner.home import Home
+from runner.base.home import Home
 from runner.testing import ScratchHome
 from runner_builtins.operator.web import make_app
 

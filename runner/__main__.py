@@ -23,7 +23,7 @@ def main() -> None:
                 print("Nothing is due.")
             return
         if not on_terminal:
-            from runner.tick import quiet_tick
+            from runner.engine.tick import quiet_tick
 
             sys.exit(quiet_tick(root, wait="--wait" in words))
 

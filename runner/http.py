@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from runner import __version__
-from runner.errors import DeliveryError
+from runner.base.errors import DeliveryError
 
 if TYPE_CHECKING:
     import requests

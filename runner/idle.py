@@ -1,8 +1,8 @@
 """The idle tick: one small file says until when there is nothing to do, and under what conditions.
 
-`var/idle` holds a span of time and a fingerprint. It is written and removed only under the ledger's
-write lock, and every write to the ledger removes it. This module runs 1,440 times a day, so it
-imports only what Python has loaded already.
+`var/idle` holds a span of time, a fingerprint, and the paths that plugins watch. It is written and
+removed only under the ledger's write lock, and every write to the ledger removes it. This module
+runs 1,440 times a day, so it imports only what Python has loaded already.
 """
 
 import os
@@ -17,7 +17,9 @@ def pass_tick(root: str, now: float) -> bool:
     try:
         with open(f"{root}/var/idle", "rb") as file:
             since, until, recorded = file.read().split(b"\n", 2)
-        if float(since) <= now < float(until) and recorded == fingerprint(root):
+        if float(since) <= now < float(until) and recorded == fingerprint(root) + _watch_again(
+            recorded
+        ):
             record_tick(root, now)
             return True
     except (OSError, ValueError):
@@ -29,6 +31,18 @@ def declare(root: str, since: float, until: float, recorded: bytes) -> None:
     # No rename is needed: a torn file matches no fingerprint.
     with open(f"{root}/var/idle", "wb") as file:
         file.write(b"%f\n%f\n%s" % (since, until, recorded))
+
+
+def watch(paths: list[bytes]) -> bytes:
+    """The paths and their present state, to be appended to a fingerprint.
+
+    It ends in a mark, so that a torn file cannot pass for a shorter list.
+    """
+    return b"".join(b"\0%b\0%a" % (path, identity(path)) for path in paths) + b"\0."
+
+
+def _watch_again(recorded: bytes) -> bytes:
+    return watch(recorded.split(b"\0")[1:-1:2])
 
 
 def revoke(root: str) -> None:
@@ -46,7 +60,7 @@ def record_tick(root: str, now: float) -> None:
 def fingerprint(root: str) -> bytes:
     """All that decides what the registry means. Any edit changes a file's ctime."""
     files = (f"{root}/registry.json", f"{root}/.env", "/etc/localtime")
-    facts = [os.geteuid(), os.environ.get("TZ"), _boot(), *map(_identity, files)]
+    facts = [os.geteuid(), os.environ.get("TZ"), _boot(), *map(identity, files)]
     return ascii(facts).encode() + code_fingerprint(root)
 
 
@@ -56,7 +70,7 @@ def code_fingerprint(root: str) -> bytes:
     folder = f"{root}/plugins"
     if os.path.isdir(folder):
         paths += sorted(f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(".py"))
-    return ascii([(path, _identity(path)) for path in paths]).encode()
+    return ascii([(path, identity(path)) for path in paths]).encode()
 
 
 def linux_boot_id() -> str | None:
@@ -72,7 +86,7 @@ def _boot() -> str | int:
     return linux_boot_id() or int(time.time() - time.clock_gettime(time.CLOCK_MONOTONIC)) // 60
 
 
-def _identity(path: str) -> tuple[int, int, int, int] | None:
+def identity(path: str | bytes) -> tuple[int, int, int, int] | None:
     try:
         status = os.stat(path)
     except OSError:

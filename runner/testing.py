@@ -80,14 +80,14 @@ class ScratchHome:
 
     def close(self) -> None:
         """Cancels whatever still runs."""
-        from runner.home import Home
+        from runner.base.home import Home
         from runner.ledger.database import Ledger
-        from runner.ledger.history import history
+        from runner.ledger.history import find_runs
 
         with Ledger(Home(self.path), read_only=True) as ledger:
-            live = history(ledger, statuses=("running",))
+            live = find_runs(ledger, statuses=("running",))
         for entry in live:
-            self.cli("cancel", entry["job"], exits=None)
+            self.cli("cancel", entry["name"], exits=None)
 
 
 @pytest.fixture

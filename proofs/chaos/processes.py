@@ -45,7 +45,7 @@ class Processes:
     def _kind(self, pid):
         with suppress(OSError):
             if command := Path(f"/proc/{pid}/cmdline").read_bytes():  # A zombie's is empty.
-                if b"witnessed.sh" in command or b"runner.running.child" in command:
+                if b"witnessed.sh" in command or b"runner.plugins.child" in command:
                     return "script"
                 return self._started.get(pid, "worker" if b"runner" in command else None)
         return None

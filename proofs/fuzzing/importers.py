@@ -10,14 +10,14 @@ import orjson
 
 from fuzzing import sources
 from fuzzing.engine import Fuzzer, check_refusal, promptly
-from runner.errors import RunnerError
-from runner.home import Home
-from runner.migration.plan import Options, Plan
-from runner.migration.reading import read_source
-from runner.migration.source import Source
+from runner.base.errors import RunnerError
+from runner.base.home import Home
+from runner.features.importing.plan import Options, Plan
+from runner.features.importing.reading import read_source
+from runner.features.importing.source import Source
+from runner.model.problem import errors_in
 from runner.plugins.loading import load_plugins
 from runner.registry.document import dump_document, parse_document
-from runner.registry.model import errors_in
 from runner.registry.validate import validate
 
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from fuzzing import grammar
 from fuzzing.engine import Fuzzer, check_refusal, promptly
 from fuzzing.grammar import CRON, DURATION, INSTANT, ZONE, one_of, roughly, spelt
+from runner.base.times import DAY, FOREVER, format_duration, parse_duration, zone_named
 from runner.registry.core_fields import JOB_FIELDS
 from runner.schedules.forms import Cron, Interval, parse_schedule
-from runner.times import DAY, FOREVER, format_duration, parse_duration, zone_named
 
 _SCHEDULE_FIELD = next(field for field in JOB_FIELDS if field.name == "schedule")
 _NUMBER = one_of(st.integers(-1, 10**4), st.floats(0, 10**4), st.floats(), st.integers())

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from fuzzing.engine import Fuzzer, promptly
 from fuzzing.grammar import joined, mostly, one_of, roughly, spelt
-from runner.home import Home
+from runner.base.home import Home
+from runner.model.settings import Settings
 from runner.plugins.loading import load_plugins
-from runner.registry.model import Settings
 from runner.registry.targets import open_transport
 from runner.secrets import Secrets
 from runner.testing import ScratchHome

@@ -4,13 +4,18 @@ import os
 import sys
 from functools import cache
 from importlib import import_module
+from itertools import pairwise, takewhile
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import click
 
 from runner import __version__
-from runner.cli.options import current_home, home_option
-from runner.errors import EXPECTED, complain, did_you_mean, explain
+from runner.base.errors import EXPECTED, complain, did_you_mean, explain
+from runner.base.home import Home
+from runner.console.options import current_home, home_option
+from runner.locate import find_home
+from runner.plugins.features import feature_modules
 
 if TYPE_CHECKING:
     from runner.plugins.extensions import CliCommand
@@ -34,8 +39,6 @@ SECTIONS = {
         "resume": "edit",
         "validate": "validate",
         "schema": "validate",
-        "import": "migrate",
-        "audit": "migrate",
     },
     "Run": {"tick": "tick", "run": "run", "cancel": "run", "send": "outbox"},
     "Look": {
@@ -47,20 +50,41 @@ SECTIONS = {
         "history": "runs",
         "logs": "runs",
         "outbox": "outbox",
-        "costs": "costs",
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
 
-def _from_plugins(ctx: click.Context) -> "dict[str, CliCommand]":
-    if "plugins" not in ctx.meta:
-        from runner.plugins.loading import load_plugins
+def _commands_in(module: ModuleType) -> dict[str, click.Command]:
+    defined = (each for each in vars(module).values() if isinstance(each, click.Command))
+    return {str(command.name): command for command in defined}
 
+
+def _from_features() -> dict[str, click.Command]:
+    modules = feature_modules("commands")
+    return {name: each for module in modules for name, each in _commands_in(module).items()}
+
+
+def _from_plugins(ctx: click.Context) -> "dict[str, CliCommand]":
+    from runner.plugins.extensions import CliCommand
+    from runner.plugins.loading import load_plugins
+
+    if "plugins" not in ctx.meta:
         # Pressing Tab must not run a home's code.
-        home = None if ctx.resilient_parsing else current_home(ctx)
-        ctx.meta["plugins"] = load_plugins(home)
-    return dict(ctx.meta["plugins"].commands)
+        home = None if ctx.resilient_parsing else _home_ahead(ctx)
+        ctx.meta["plugins"] = load_plugins(home, _disabled(ctx))
+    return dict(ctx.meta["plugins"].of(CliCommand))
+
+
+def _home_ahead(ctx: click.Context) -> Home:
+    """The home that the command will get. Its own `--home` has not been parsed yet."""
+    return Home(find_home(ctx.meta.get("home ahead") or ctx.meta.get("home")))
+
+
+def _disabled(ctx: click.Context) -> tuple[str, ...]:
+    from runner.cli.disabled import disabled_plugins
+
+    return disabled_plugins(_home_ahead(ctx))
 
 
 @cache  # It changes the command, which a plugin may offer again.
@@ -83,28 +107,34 @@ def _with_operator(command: click.Command, name: str) -> click.Command:
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*_MODULES, *(name for name in _from_plugins(ctx) if name not in _MODULES)]
+        return [name for names in self.sections(ctx).values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            offered = _from_plugins(ctx).get(cmd_name)
-            return _with_operator(offered(), cmd_name) if offered else None
-        defined = vars(import_module(f"runner.cli.{_MODULES[cmd_name]}")).values()
-        return next(
-            each for each in defined if isinstance(each, click.Command) and each.name == cmd_name
-        )
+        if cmd_name in _MODULES:
+            command = _commands_in(import_module(f"runner.cli.{_MODULES[cmd_name]}"))[cmd_name]
+            return command.with_flags(_disabled(ctx)) if hasattr(command, "with_flags") else command
+        if cmd_name in _from_features():
+            return _from_features()[cmd_name]
+        offered = _from_plugins(ctx).get(cmd_name)
+        return _with_operator(offered(), cmd_name) if offered else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if not (ctx.resilient_parsing or self.get_command(ctx, args[0])):
+        for word, following in pairwise([*takewhile("--".__ne__, args), ""]):
+            if word.partition("=")[0] == "--home":
+                ctx.meta["home ahead"] = word.partition("=")[2] or following
+        if not (command := self.get_command(ctx, args[0])) and not ctx.resilient_parsing:
             hint = did_you_mean(args[0], self.list_commands(ctx))
             ctx.fail(f'there is no command "{args[0]}"{hint}')
-        return super().resolve_command(ctx, args)
+        return args[0] if command else None, command, args[1:]
 
     def sections(self, ctx: click.Context) -> dict[str, list[str]]:
-        others = {"From plugins": self.list_commands(ctx)[len(_MODULES) :]}
-        return {title: list(names) for title, names in SECTIONS.items()} | others
+        sections = {title: list(names) for title, names in SECTIONS.items()}
+        for module in feature_modules("commands"):
+            sections[module.SECTION] += _commands_in(module)
+        taken = {name for names in sections.values() for name in names}
+        return sections | {"From plugins": [n for n in _from_plugins(ctx) if n not in taken]}
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in self.sections(ctx).items():

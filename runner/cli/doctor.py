@@ -3,13 +3,13 @@
 import click
 import msgspec
 
-from runner.cli.options import command, current_home, json_option
-from runner.cli.output import print_json, print_table
-from runner.doctor import examine
-from runner.errors import RunnerError
-from runner.plugins.extensions import Finding
+from runner.base.errors import RunnerError
+from runner.console.options import command, current_home, json_option
+from runner.console.output import print_json, print_table
+from runner.engine.runtime import Runtime
+from runner.model.problem import Finding
 from runner.registry.validate import load_registry
-from runner.runtime import Runtime
+from runner.views.doctor import examine
 
 
 @command("doctor")

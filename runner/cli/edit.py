@@ -1,29 +1,27 @@
 """`add`, `edit`, `remove`, `pause` and `resume`."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 import click
 
-from runner.cli.job_flags import fields_from, is_mapping, job_flags
-from runner.cli.options import command, current_home, job_argument, json_option
-from runner.cli.output import print_json, say
+from runner.base.errors import RunnerError, did_you_mean
+from runner.base.times import wall_time
+from runner.cli.job_flags import JobCommand, fields_from, is_mapping
 from runner.cli.validate import print_problems
-from runner.errors import RunnerError, did_you_mean
-from runner.migration.audit import audit, own_subjects
-from runner.registry.advice import advise
-from runner.registry.document import read_document
-from runner.registry.edit import Draft, editing
+from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.output import print_json, say
+from runner.engine.editing import editing
+from runner.engine.runtime import Runtime
+from runner.registry.draft import Draft
 from runner.registry.validate import Registry, load_registry
-from runner.runtime import Runtime
-from runner.times import wall_time
+from runner.views.hooks import view_hooks
 from runner.views.jobs import job_summary, next_slots, schedule_in_words
+from runner.views.warnings import job_warnings
 
 
-@job_flags
-@command("add")
+@command("add", cls=JobCommand)
 @click.argument("name")
 @json_option
 def add_command(name: str, as_json: bool, **flags: Any) -> None:
@@ -41,8 +39,7 @@ def add_command(name: str, as_json: bool, **flags: Any) -> None:
         _report(runtime, draft.result, "Added", name, as_json)
 
 
-@job_flags
-@command("edit")
+@command("edit", cls=JobCommand)
 @job_argument()
 @click.option("--unset", multiple=True, metavar="FIELD", help="Drop a field, or params.KEY.")
 @click.option("--rename", metavar="NAME", help="Rename the job; it keeps its history and state.")
@@ -89,7 +86,7 @@ def _unset(job: dict[str, Any], path: str) -> None:
 
 def _report(runtime: Runtime, registry: Registry, verb: str, name: str, as_json: bool) -> None:
     entry, job, now = registry.entry(name), registry.job(name), runtime.clock.now()
-    warnings = entry.problems + advise(runtime.home, registry, entry, runtime.secrets(), now)
+    warnings = entry.problems + job_warnings(runtime.home, registry, entry, runtime.secrets(), now)
     print_problems(warnings, err=True)
     if as_json:
         print_json(job_summary(entry, runtime.ledger, now))
@@ -121,19 +118,11 @@ def pause_command(names: tuple[str, ...], as_json: bool) -> None:
 def resume_command(names: tuple[str, ...], as_json: bool) -> None:
     """Resume paused jobs, from the current minute."""
     _change_each(names, lambda draft, name: draft.set_enabled(name, True), "resumed", as_json)
-    _warn_of_findings({name.strip() for name in names})
-
-
-def _warn_of_findings(names: set[str]) -> None:
     home = current_home()
-    everyone = own_subjects(home, read_document(home.registry))
-    woken = [subject for subject in everyone if subject.name in names]
-    for finding in audit(woken, (), load_registry(home).plugins)["findings"]:
-        say(f'warning: "{finding["job"]}": {finding["message"]}', err=True)
-    for subject in woken:
-        with suppress(LookupError, TypeError):
-            for need in subject.fields["meta"]["imported"]["needs"]:
-                say(f'warning: "{subject.name}": when it was imported, {need}', err=True)
+    registry = load_registry(home)
+    for feature in view_hooks():
+        for warning in feature.check_resumed(home, registry, {name.strip() for name in names}):
+            say(f"warning: {warning}", err=True)
 
 
 def _change_each(

@@ -1,25 +1,15 @@
 """`init`."""
 
-import os
 import shlex
-from pathlib import Path
 
 import click
 
-from runner.cli.options import command, current_home, json_option
-from runner.cli.output import print_json, say
-from runner.home import Home
+from runner.base.home import Home
+from runner.cli.recipes import add_recipe
+from runner.console.options import command, current_home, json_option
+from runner.console.output import print_json, say
 from runner.locate import find_home
-from runner.registry.recipes import add_recipe
-from runner.templates import template
-
-# File -> (template, mode)
-FILES = {
-    "registry.json": ("empty_registry.json", 0o644),
-    ".env": ("env", 0o600),
-    ".gitignore": ("gitignore", 0o644),
-}
-EXAMPLE = {"registry.json": ("registry.json", 0o644), "scripts/hello.sh": ("hello.sh", 0o644)}
+from runner.registry.new_home import create_home
 
 
 @command("init")
@@ -53,23 +43,3 @@ def init_command(folder: str | None, recipe: str | None, as_json: bool) -> None:
         say(f"\nTry the example job, then have it ticked every minute:\n  {runner} run hello")
         say(f"  {runner} install")
         say('\nFailures reach nobody until "settings" in registry.json has an "alert" target.')
-
-
-def create_home(home: Home, *, with_example: bool) -> list[str]:
-    """Returns the files that were missing."""
-    home.root.mkdir(parents=True, exist_ok=True)
-    home.prepare()
-    for name in ("scripts", "plugins"):
-        (home.root / name).mkdir(exist_ok=True)
-    files = FILES | (EXAMPLE if with_example else {})
-    return [name for name in files if _create(home.root / name, *files[name])]
-
-
-def _create(path: Path, template_name: str, mode: int) -> bool:
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-    except FileExistsError:
-        return False
-    with open(descriptor, "w", encoding="utf-8") as file:
-        file.write(template(template_name))
-    return True

@@ -7,13 +7,12 @@ from typing import Any
 
 import click
 
-from runner.cli.options import command, current_home, json_option
-from runner.cli.output import print_json, say
-from runner.installers import Installer
-from runner.installers.cron import Cron
-from runner.installers.launchd import Launchd, LaunchdWorker
-from runner.installers.systemd import Systemd, SystemdWorker
-from runner.registry.core_fields import parse_queue
+from runner.cli.installers import Installer
+from runner.cli.installers.cron import Cron
+from runner.cli.installers.launchd import Launchd, LaunchdWorker
+from runner.cli.installers.systemd import Systemd, SystemdWorker
+from runner.console.options import command, current_home, json_option
+from runner.console.output import print_json, say
 
 INSTALLERS: dict[str, Callable[..., Installer]] = {
     "cron": Cron,
@@ -26,6 +25,12 @@ WORKER_INSTALLERS: dict[str, Callable[..., Installer]] = {
 }
 
 
+def _queue(name: str) -> str:
+    from runner.api import parse_queue
+
+    return parse_queue(name)
+
+
 def _scheduler_flags(function: Callable[..., Any]) -> Callable[..., Any]:
     for name in reversed(INSTALLERS):
         function = click.option(f"--{name}", is_flag=True, help=f"With {name}.")(function)
@@ -36,7 +41,7 @@ def _scheduler_flags(function: Callable[..., Any]) -> Callable[..., Any]:
 @_scheduler_flags
 @click.option("--worker", is_flag=True, help="Instead, a service that keeps `runner worker` alive.")
 @click.option(
-    "--queue", "queues", type=parse_queue, metavar="NAME", multiple=True, help="For that worker."
+    "--queue", "queues", type=_queue, metavar="NAME", multiple=True, help="For that worker."
 )
 @click.option("--print", "only_print", is_flag=True, help="Print the entry; install nothing.")
 @json_option

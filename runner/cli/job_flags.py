@@ -1,50 +1,65 @@
 """The flags of `add` and `edit`: one for each job field, made from the table of fields."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import Any, get_origin
+from copy import copy
+from typing import Any, cast, get_origin
 
 import click
 import msgspec
 import orjson
 
+from runner.plugins.fields import Field, JobField
 from runner.plugins.loading import load_plugins
 from runner.registry.core_fields import JOB_FIELDS
-from runner.registry.fields import Field
 
 _SINGULAR = {"params": "param", "args": "arg", "tags": "tag", "secrets": "secret"}
-# Drop-ins belong to a home, which is not known yet: their fields are reached with --set.
-_FIELDS = {
-    field.name: field
-    for field in (*JOB_FIELDS, *load_plugins(None).job_fields.values())
-    if field.name != "name"
-}
 
 
-def job_flags(command: click.Command) -> click.Command:
-    by_hand = click.Option(
-        ["--set", "assignments"],
-        multiple=True,
-        metavar="FIELD=VALUE",
-        help="Any field. VALUE is JSON, or else text.",
-    )
-    command.params[:0] = [*map(_option, _FIELDS.values()), by_hand]
-    return command
+class JobCommand(click.Command):
+    """A command that gets a flag for each job field before it is used."""
+
+    fields: dict[str, Field]
+
+    def with_flags(self, disabled_plugins: Collection[str]) -> "JobCommand":
+        # The fields of a home's drop-ins get no flag, and are reached with --set.
+        declared = load_plugins(None, disabled_plugins).of(JobField).values()
+        by_hand = click.Option(
+            ["--set", "assignments"],
+            multiple=True,
+            metavar="FIELD=VALUE",
+            help="Any field. VALUE is JSON, or else text.",
+        )
+        command = copy(self)
+        command.fields = {
+            each.name: each for each in (*JOB_FIELDS, *declared) if each.name != "name"
+        }
+        command.params = [*map(_option, command.fields.values()), by_hand, *self.params]
+        return command
 
 
 def fields_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The fields that were given, as they are to be written in the registry."""
+    fields = _fields()
     given = {
-        name: _written(_FIELDS[name], value)
+        name: _written(fields[name], value)
         for name, value in flags.items()
-        if name in _FIELDS and value not in (None, ())
+        if name in fields and value not in (None, ())
     }
     pairs = _pairs("--set", flags["assignments"])
     return given | {name: _json_or_text(text) for name, text in pairs}
 
 
 def is_mapping(name: str) -> bool:
-    return name in _FIELDS and get_origin(_FIELDS[name].type) is dict
+    return name in _fields() and _is_mapping(_fields()[name])
+
+
+def _fields() -> dict[str, Field]:
+    return cast(JobCommand, click.get_current_context().command).fields
+
+
+def _is_mapping(field: Field) -> bool:
+    return get_origin(field.type) is dict
 
 
 def _option(field: Field) -> click.Option:
@@ -53,14 +68,14 @@ def _option(field: Field) -> click.Option:
         pair = "--no-agent/--allow-agent" if flag == "--no-agent" else f"{flag}/--not-{flag[2:]}"
         return click.Option([pair, field.name], default=None, help=field.help)
     flags = [f"--{_SINGULAR[field.name]}", flag] if field.name in _SINGULAR else [flag]
-    metavar = "KEY=VALUE" if is_mapping(field.name) else "|".join(field.choices) or "VALUE"
+    metavar = "KEY=VALUE" if _is_mapping(field) else "|".join(field.choices) or "VALUE"
     return click.Option([*flags, field.name], multiple=True, metavar=metavar, help=field.help)
 
 
 def _written(field: Field, given: bool | tuple[str, ...]) -> Any:
     if isinstance(given, bool):
         return given
-    if is_mapping(field.name):
+    if _is_mapping(field):
         return _mapping(field, given)
     # One --arg is one argument, whatever spaces it holds.
     if len(given) > 1 or field.name == "args":

@@ -5,24 +5,26 @@ from typing import Any
 import click
 import orjson
 
-from runner.cli.options import command, current_home, job_argument, json_option
-from runner.cli.output import (
+from runner.cli.runs import print_runs
+from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.output import (
     near_time,
     print_facts,
     print_json,
     print_lines,
     say,
 )
-from runner.cli.runs import print_runs
-from runner.ledger.history import STATUSES
+from runner.model.lifecycle import Status
 from runner.views.operator import Operator
+
+_STARTED = [each.value for each in Status if each not in (Status.SKIPPED, Status.MISSED)]
 
 
 @command("list")
 @click.option("--tag", help="Only the jobs that have this tag.")
 @click.option(
     "--status",
-    type=click.Choice(["active", "paused", "done", "invalid", *STATUSES[:-2]]),
+    type=click.Choice(["active", "paused", "done", "invalid", *_STARTED]),
     multiple=True,
     help="Only the jobs in this state, or whose last run has this status.",
 )

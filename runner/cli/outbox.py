@@ -3,16 +3,21 @@
 import sqlite3
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from runner.cli.options import command, current_home, home_option, json_option
-from runner.cli.output import count, print_json, print_table, say, short_time
-from runner.errors import RunnerError
+from runner.base.errors import BrokenRegistry, RunnerError
+from runner.console.options import command, current_home, home_option, json_option
+from runner.console.output import count, print_json, print_table, say, short_time
+from runner.engine.outbox.manual import drop, retry, send
+from runner.engine.runtime import Runtime
+from runner.engine.sync import refresh
 from runner.ledger.database import Ledger
-from runner.outbox.by_hand import drop, retry, send, targets_named
-from runner.runtime import Runtime
+from runner.model.job import LOCAL
+from runner.plugins.fields import words
+from runner.registry.targets import resolve_targets
 from runner.views.jobs import undelivered
 
 MAX_TEXT_BYTES = 1 << 20
@@ -33,9 +38,21 @@ def send_command(target: str, text: str | None, markdown: bool, as_json: bool) -
     if not (text and text.strip()):
         raise RunnerError("there is no text to send")
     with Runtime(current_home()) as runtime:
-        targets = targets_named(runtime, target)
+        targets = _targets_named(runtime, target)
         states = send(runtime, targets, text, "markdown" if markdown else "text")
     return _report(states, as_json)
+
+
+def _targets_named(runtime: Runtime, written: str) -> tuple[str, ...]:
+    with suppress(BrokenRegistry):  # Jobs go on with the last good copy, and may call `send`.
+        refresh(runtime)
+    try:
+        targets = resolve_targets(words(written), runtime.settings.channels, runtime.plugins)
+    except ValueError as error:
+        raise RunnerError(str(error)) from None
+    if not targets or LOCAL in targets:
+        raise RunnerError("name a target outside the ledger, such as file:state/notes.txt")
+    return targets
 
 
 def _report(states: list[dict[str, Any]], as_json: bool) -> int:
@@ -123,7 +140,7 @@ def _retry(to: str | None, as_json: bool, **selection: Any) -> int:
     """Send messages again, now."""
     choose = _chooser(**selection)
     with Runtime(current_home()) as runtime:
-        new_targets = targets_named(runtime, to) if to else ()
+        new_targets = _targets_named(runtime, to) if to else ()
         if len(new_targets) > 1:
             raise click.BadParameter("must name one target", param_hint="--to")
         states = retry(runtime, choose, next(iter(new_targets), None))

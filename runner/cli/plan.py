@@ -9,14 +9,14 @@ from itertools import islice, takewhile
 
 import click
 
-from runner.cli.options import command, current_home, instant_of, job_argument, json_option
-from runner.cli.output import print_json, say
+from runner.base.errors import RunnerError
+from runner.base.times import DAY, iso
 from runner.cli.week import CELL_HOURS, CELLS, print_week
-from runner.errors import RunnerError
+from runner.console.options import command, current_home, instant_of, job_argument, json_option
+from runner.console.output import print_json, say
 from runner.ledger.database import Ledger
-from runner.registry.model import Job
+from runner.model.job import Job
 from runner.registry.validate import load_registry
-from runner.times import DAY, iso
 from runner.views.jobs import slots_ahead
 from runner.views.operator import Operator
 

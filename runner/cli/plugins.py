@@ -5,11 +5,11 @@ import re
 
 import click
 
-from runner.cli.options import command, current_home, json_option
-from runner.cli.output import print_json, print_table, say
-from runner.errors import RunnerError
-from runner.home import Home
-from runner.plugins.catalog import Catalog
+from runner.base.errors import RunnerError
+from runner.base.home import Home
+from runner.console.options import command, current_home, json_option
+from runner.console.output import print_json, print_table, say
+from runner.plugins.catalog import Catalog, Extension
 from runner.plugins.loading import load_plugins
 from runner.registry.validate import load_registry
 from runner.templates import template
@@ -31,7 +31,7 @@ def plugins_command(as_json: bool) -> int:
             "name": plugin.name,
             "source": plugin.source,
             "status": "failed" if plugin.error else "disabled" if plugin.disabled else "ok",
-            "provides": [{"kind": kind, "name": name} for kind, name in plugin.provides],
+            "provides": [{"kind": each.kind, "name": each.name} for each in plugin.provides],
             "error": plugin.error,
         }
         for plugin in catalog.plugins
@@ -47,8 +47,8 @@ def plugins_command(as_json: bool) -> int:
     return 1 if any(plugin.error for plugin in catalog.plugins) else 0
 
 
-def _in_words(provides: list[tuple[str, str]]) -> str:
-    return ", ".join(f"{kind} {name}" for kind, name in provides)
+def _in_words(provides: list[Extension]) -> str:
+    return ", ".join(f"{each.kind} {each.name}" for each in provides)
 
 
 def _catalog(home: Home) -> Catalog:
@@ -71,7 +71,7 @@ def new_command(kind: str, name: str, as_json: bool) -> None:
     home.require_registry()
     home.require_ownership()
     for plugin in _catalog(home).plugins:
-        if (kind, name) in plugin.provides:
+        if any((each.kind, each.name) == (kind, name) for each in plugin.provides):
             raise RunnerError(f'there is already a {kind} "{name}", from {plugin.source}')
     files = {home.plugins / f"{name}.py": kind, home.root / f"tests/test_{name}.py": f"{kind}_test"}
     for path in files:

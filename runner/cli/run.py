@@ -10,15 +10,17 @@ from typing import Any, BinaryIO
 
 import click
 
-from runner.cli.options import command, current_home, instant_of, job_argument, json_option
-from runner.cli.output import print_facts, print_json, say
 from runner.cli.runs import deliveries_in_words, outcome_in_words, usage_in_words
-from runner.ledger.history import entry_of
-from runner.preview import preview
+from runner.console.options import command, current_home, instant_of, job_argument, json_option
+from runner.console.output import print_facts, print_json, say
+from runner.engine.cancel import cancel
+from runner.engine.history import entry_of
+from runner.engine.manual import run_now
+from runner.engine.runtime import Runtime
+from runner.model.lifecycle import Status
 from runner.registry.validate import load_registry
-from runner.running.manual import cancel, run_now
-from runner.runtime import Runtime
 from runner.views.jobs import job_row
+from runner.views.preview import preview
 
 _MAX_WAITING_CHUNKS = 512
 
@@ -40,8 +42,7 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
         return 0
 
     echo = {"stdout": _Echo(sys.stdout.buffer), "stderr": _Echo(sys.stderr.buffer)}
-    with Runtime(home) as runtime:
-        runtime.loaded_plugins = registry.plugins
+    with Runtime(home, plugins=registry.plugins) as runtime:
         run_id = run_now(runtime, job, instant, {} if as_json else {**echo}, no_deliver)
         entry = entry_of(runtime.ledger, run_id)
         assert entry
@@ -57,7 +58,7 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
             deliveries_in_words(entry),
         )
         say("; ".join(filter(None, facts)), err=True)
-    return 0 if entry["status"] in ("ok", "skipped") else 1
+    return 0 if entry["status"] in (Status.OK, Status.SKIPPED) else 1
 
 
 class _Echo:

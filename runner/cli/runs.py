@@ -7,8 +7,11 @@ from typing import Any
 
 import click
 
-from runner.cli.options import command, current_home, job_argument, json_option
-from runner.cli.output import (
+from runner.base.errors import RunnerError
+from runner.base.home import Home
+from runner.base.times import format_duration
+from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.output import (
     count,
     dollars,
     near_time,
@@ -17,12 +20,11 @@ from runner.cli.output import (
     say,
     short_time,
 )
-from runner.errors import RunnerError
-from runner.home import Home
+from runner.engine.history import entry_of, history
 from runner.ledger.database import Ledger
-from runner.ledger.history import STATUSES, entry_of, history
-from runner.running.scratch import STREAMS, Scratch
-from runner.times import format_duration
+from runner.model.lifecycle import Status
+from runner.model.run import Trigger
+from runner.process.scratch import STREAMS, Scratch
 from runner.views.jobs import job_row
 from runner.views.operator import Operator
 
@@ -38,7 +40,12 @@ SHOWN_BY_DEFAULT = 30
     metavar="N",
     help=f"The newest N entries; 0 for all. Default: {SHOWN_BY_DEFAULT}, and all with --json.",
 )
-@click.option("--status", type=click.Choice(STATUSES), multiple=True, help="Only these outcomes.")
+@click.option(
+    "--status",
+    type=click.Choice(list(map(str, Status))),
+    multiple=True,
+    help="Only these outcomes.",
+)
 @click.option("--tag", help="Only the jobs that have this tag.")
 @click.option(
     "--since", metavar="TIME", help="Only slots from TIME: ISO, or 08:30, or an age such as 2h."
@@ -66,7 +73,7 @@ def print_runs(entries: list[Entry]) -> None:
 
 def _row(entry: Entry) -> tuple[object, ...]:
     details = [
-        entry["trigger"] != "schedule" and entry["trigger"],
+        entry["trigger"] != Trigger.SCHEDULE and entry["trigger"],
         entry["host"] and f"on {entry['host']}",
         entry["slots"] > 1
         and f"{count(entry['slots'], 'slot')} to {short_time(entry['last_slot'])}",
@@ -92,7 +99,7 @@ def outcome_in_words(entry: Entry) -> str:
 
 
 def usage_in_words(entry: Entry) -> str:
-    if not (usage := entry["usage"]):
+    if not (usage := entry.get("usage")):
         return ""
     return f"{usage['model']}, {count(usage['turns'], 'turn')}, cost {dollars(usage['cost_usd'])}"
 
@@ -148,7 +155,7 @@ def _chosen_run(home: Home, ledger: Ledger, name: str, run_id: int | None) -> En
         if not (entry and row and entry["job"] == row.name):
             raise RunnerError(f'"{name}" has no run {run_id}; see `runner history`')
         return entry
-    if latest := row and history(ledger, job_id=row.id, started=True, limit=1):
+    if latest := row and history(ledger, job_ids=[row.id], started=True, limit=1):
         return latest[0]
     raise RunnerError(f'"{name}" has not run yet')
 
@@ -159,7 +166,7 @@ def _read_logs(
     # The folder first: the logs are in the ledger before the folder is removed.
     so_far = Scratch(home, run_id).logs()
     run = ledger.runs.get(run_id)
-    if (run.status == "running" or run.is_abroad) and run.attempt == attempt:
+    if (run.status is Status.RUNNING or run.is_delegated) and run.attempt == attempt:
         return so_far, True
     return ledger.runs.logs(run_id, attempt), False
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from runner.cli.options import command, current_home, job_argument, json_option
-from runner.cli.output import dollars, print_facts, print_json, say, short_time, terminal_width
-from runner.times import format_duration
+from runner.base.times import format_duration
+from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.output import dollars, print_facts, print_json, say, short_time, terminal_width
 from runner.views.operator import Operator
 
 _SHOWN = 8
@@ -22,7 +22,7 @@ def status_command(as_json: bool) -> int:
     if as_json:
         print_json(report)
         return 0 if report["ok"] else 1
-    say("\n".join(report["attention"]) or "All is well.")
+    say("\n".join([*(report["attention"] or ["All is well."]), *report["notes"]]))
     say("")
     age, jobs, outbox = report["last_tick_age_seconds"], report["jobs"], report["outbox"]
     print_facts(
@@ -30,18 +30,19 @@ def status_command(as_json: bool) -> int:
             ("last tick", "never" if age is None else f"{format_duration(age)} ago"),
             ("jobs", f"{jobs['active']} active, {jobs['paused']} paused"),
             ("running", _few(map(_running, report["running"]))),
-            ("held up", _few(f"{entry['job']}: {entry['reason']}" for entry in report["held_up"])),
-            ("failing", _few(f"{entry['job']}: {entry['reason']}" for entry in report["failing"])),
+            ("held", _reasons(report["held"])),
+            ("held up", _reasons(report.get("held_up", []))),
+            ("failing", _reasons(report["failing"])),
             ("invalid", _few(report["invalid"])),
             (
                 "overdue",
                 _few(f"{e['job']}, due {short_time(e['slot'])}" for e in report["overdue"]),
             ),
             ("outbox", f"{outbox['pending']} pending, {outbox['dead']} dead"),
-            ("spending", _spending(report["spending"])),
+            ("spending", _spending(report["spending"]) if "spending" in report else None),
         ]
     )
-    if report["failing"] or report["overdue"] or report["held_up"]:
+    if report["failing"] or report["overdue"] or report.get("held_up"):
         say("\n`runner why JOB` tells the story.")
     return 0 if report["ok"] else 1
 
@@ -49,6 +50,10 @@ def status_command(as_json: bool) -> int:
 def _running(entry: dict[str, Any]) -> str:
     host = f" on {entry['host']}" if entry["host"] else ""
     return f"{entry['job']}{host}, since {entry['started_at'][11:16]}"
+
+
+def _reasons(entries: list[dict[str, Any]]) -> str:
+    return _few(f"{entry['job']}: {entry['reason']}" for entry in entries)
 
 
 def _few(lines: Iterable[str]) -> str:

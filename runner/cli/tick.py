@@ -5,16 +5,16 @@ import time
 
 import click
 
-from runner.cli.options import command, current_home, instant_of, json_option
-from runner.cli.output import print_json, say
+from runner.base.errors import BrokenRegistry
+from runner.base.home import Home
+from runner.base.times import Clock, host_zone_name, zone_named
 from runner.cli.runs import print_runs
-from runner.errors import BrokenRegistry
-from runner.home import Home
+from runner.console.options import command, current_home, instant_of, json_option
+from runner.console.output import print_json, say
+from runner.engine.history import history
+from runner.engine.tick import tick
 from runner.ledger.database import Ledger
-from runner.ledger.history import history
 from runner.registry.validate import load_registry
-from runner.tick import tick
-from runner.times import Clock, host_zone_name, zone_named
 
 
 @command("tick")

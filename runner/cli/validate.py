@@ -5,16 +5,17 @@ import time
 import click
 import msgspec
 
-from runner.cli.options import command, current_home, json_option
-from runner.cli.output import count, print_json, say
-from runner.errors import BrokenRegistry
-from runner.home import Home
+from runner.base.errors import BrokenRegistry
+from runner.base.home import Home
+from runner.cli.disabled import disabled_plugins
+from runner.console.options import command, current_home, json_option
+from runner.console.output import count, print_json, say
+from runner.model.problem import Problem, errors_in
 from runner.plugins.loading import load_plugins
-from runner.registry.advice import advise, advise_on_settings, in_few_lines
-from runner.registry.model import Problem, errors_in
 from runner.registry.schema import registry_schema
 from runner.registry.validate import load_registry
 from runner.secrets import Secrets
+from runner.views.warnings import in_few_lines, job_warnings, settings_warnings
 
 
 @command("validate")
@@ -39,9 +40,9 @@ def _examine(home: Home) -> tuple[int, list[Problem]]:
     except BrokenRegistry as error:
         return 0, [Problem(None, str(error))]
     secrets, now = Secrets(home, registry.settings), time.time()
-    problems = registry.file_problems + advise_on_settings(registry, secrets)
+    problems = registry.file_problems + settings_warnings(registry, secrets)
     for entry in registry.entries:
-        problems += entry.problems + advise(home, registry, entry, secrets, now)
+        problems += entry.problems + job_warnings(home, registry, entry, secrets, now)
     return len(registry.entries), problems
 
 
@@ -54,4 +55,5 @@ def print_problems(problems: list[Problem], *, err: bool = False) -> None:
 @json_option
 def schema_command(as_json: bool) -> None:
     """Print the registry's JSON Schema, for your editor."""
-    print_json(registry_schema(load_plugins(current_home())))
+    home = current_home()
+    print_json(registry_schema(load_plugins(home, disabled_plugins(home))))

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.cells import set_cell_size
 
-from runner.cli.output import count, dollars, say
+from runner.console.output import count, dollars, say
 
 CELL_HOURS, CELLS = 3, 56
 _NAME_WIDTH, _CELLS_A_DAY = 16, 8

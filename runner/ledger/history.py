@@ -1,23 +1,14 @@
-"""Runs as users see them: the entries of `history --json`."""
+"""Searching past runs, for the views."""
 
 import sqlite3
 from collections.abc import Sequence
-from typing import Any
 
-from runner.ledger.database import Ledger
-from runner.secrets import hide_credentials
-from runner.times import iso, zone_named
-
-STATUSES = (
-    *("queued", "running", "ok", "failed", "timeout"),
-    *("interrupted", "cancelled", "skipped", "missed"),
-)
+from runner.ledger.connection import Reader
 
 
-def history(
-    ledger: Ledger,
+def find_runs(
+    db: Reader,
     *,
-    job_id: int | None = None,
     job_ids: Sequence[int] | None = None,
     since: float | None = None,
     until: float | None = None,
@@ -25,11 +16,9 @@ def history(
     started: bool = False,
     statuses: Sequence[str] = (),
     limit: int | None = None,
-) -> list[dict[str, Any]]:
-    """Newest first."""
+) -> list[sqlite3.Row]:
+    """Newest first, each with its job's `name` and `timezone`."""
     conditions = ["true"]
-    if job_id is not None:
-        conditions.append(f"job = {job_id:d}")
     if job_ids is not None:
         conditions.append(f"job IN ({', '.join(map(str, job_ids))})")
     if since is not None:
@@ -42,49 +31,50 @@ def history(
         conditions.append("attempt > 0")
     if statuses:
         conditions.append(f"status IN ({', '.join('?' * len(statuses))})")
-    rows = ledger.db.execute(
+    return db.query(
         f"""SELECT runs.*, name, timezone FROM runs CROSS JOIN jobs ON jobs.id = job
             WHERE {" AND ".join(conditions)} ORDER BY runs.id DESC LIMIT ?""",
-        (*statuses, limit or -1),
-    )
-    return [_entry(ledger, row) for row in rows.fetchall()]
+        *(*statuses, limit or -1),
+    ).fetchall()
 
 
-def entry_of(ledger: Ledger, run_id: int) -> dict[str, Any] | None:
-    return next(iter(history(ledger, ids=range(run_id, run_id + 1))), None)
+def recent_outcomes(db: Reader, job_name: str, limit: int) -> list[sqlite3.Row]:
+    query = """SELECT id, status, silent FROM runs WHERE job = (SELECT id FROM jobs WHERE name = ?)
+               ORDER BY id DESC LIMIT ?"""
+    return db.query(query, job_name, limit).fetchall()
 
 
-def _entry(ledger: Ledger, row: sqlite3.Row) -> dict[str, Any]:
-    zone = zone_named(row["timezone"])
-
-    def time(column: str) -> str | None:
-        return None if row[column] is None else iso(row[column], zone)
-
-    deliveries = ledger.db.execute(
-        "SELECT target, status, attempts, error FROM messages WHERE run = ? ORDER BY id",
-        (row["id"],),
-    )
-    return {
-        "id": row["id"],
-        "job": row["name"],
-        "slot": time("slot"),
-        "last_slot": time("last_slot"),
-        "slots": row["slots"],
-        "trigger": row["trigger"],
-        "attempt": row["attempt"],
-        "status": row["status"],
-        "reason": row["reason"],
-        "reason_code": row["reason_code"],
-        "silent": bool(row["silent"]),
-        "started_at": time("started_at"),
-        "finished_at": time("finished_at"),
-        "exit_code": row["exit_code"],
-        "queue": row["queue"],
-        "host": row["host"],
-        "usage": ledger.spending.usage(row["id"]),
-        "deliveries": list(map(shown_delivery, deliveries)),
-    }
+def outcomes_by_hour(db: Reader, start: float, hours: int) -> list[sqlite3.Row]:
+    """Rows of a job's name, an hour counted from `start`, a status, and a number of slots."""
+    return db.query(
+        """SELECT name, min(CAST((finished_at - :start) / 3600 AS INTEGER), :hours - 1),
+               status, sum(slots)
+           FROM runs INDEXED BY runs_finished CROSS JOIN jobs ON jobs.id = job
+           WHERE finished_at BETWEEN :start AND :start + :hours * 3600 AND state != 'removed'
+           GROUP BY job, 2, 3""",
+        start=start,
+        hours=hours,
+    ).fetchall()
 
 
-def shown_delivery(row: sqlite3.Row) -> dict[str, Any]:
-    return dict(row) | {"target": hide_credentials(row["target"])}
+def last_scheduled(db: Reader, job_id: int, latest_slot: float) -> sqlite3.Row | None:
+    """The `id` and `last_slot` of the last scheduled entry that begins by `latest_slot`."""
+    query = """SELECT id, last_slot FROM runs INDEXED BY runs_once
+               WHERE job = ? AND trigger = 'schedule' AND slot <= ? ORDER BY slot DESC LIMIT 1"""
+    row: sqlite3.Row | None = db.query(query, job_id, latest_slot).fetchone()
+    return row
+
+
+def last_entered(db: Reader, job_id: int, latest_slot: float) -> sqlite3.Row | None:
+    """The `id` and `slot` of the newest entry of any kind for a slot up to `latest_slot`."""
+    query = """SELECT id, slot FROM runs INDEXED BY runs_of_job
+               WHERE job = ? AND slot <= ? ORDER BY id DESC LIMIT 1"""
+    row: sqlite3.Row | None = db.query(query, job_id, latest_slot).fetchone()
+    return row
+
+
+def last_unscheduled(db: Reader, job_id: int, newer_than: int, latest_slot: float) -> int | None:
+    query = """SELECT max(id) FROM runs INDEXED BY runs_of_job
+               WHERE job = ? AND id > ? AND trigger != 'schedule' AND slot <= ?"""
+    run_id: int | None = db.value(query, job_id, newer_than, latest_slot)
+    return run_id

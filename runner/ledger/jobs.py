@@ -1,14 +1,23 @@
 """The `jobs` table: each job as last validated, and its position in its schedule."""
 
-import sqlite3
+from enum import StrEnum, auto
 
 import msgspec
 
-from runner.registry.model import Job
+from runner.ledger.connection import Reader, Writer
+from runner.model.job import Job
 
-UNSEEN = 0  # As `due_at`: the next tick starts the job, at `starts_at` or its own minute.
+UNSEEN = 0  # As `due_at`: the next tick starts the job, at `starts_at` or in its own minute.
+DEFAULT_LANE = "script"  # The lane of the jobs that have no Limit.
 
 _decode = msgspec.json.Decoder(Job).decode
+
+
+class JobState(StrEnum):
+    ACTIVE = auto()
+    PAUSED = auto()
+    INVALID = auto()
+    REMOVED = auto()
 
 
 class JobRow(msgspec.Struct):
@@ -24,7 +33,7 @@ class JobRow(msgspec.Struct):
     last_output: int | None = None
     last_result: int | None = None
     removed_at: float | None = None
-    lane: str = "script"
+    lane: str = DEFAULT_LANE  # Jobs that have the same limits share a lane.
     starts_at: float | None = None
 
     def job(self) -> Job:
@@ -33,15 +42,18 @@ class JobRow(msgspec.Struct):
 
 
 class Jobs:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Reader) -> None:
         self._db = db
 
     def _where(self, condition: str, *values: object) -> list[JobRow]:
-        rows = self._db.execute(f"SELECT * FROM jobs WHERE {condition}", values)
+        rows = self._db.query(f"SELECT * FROM jobs WHERE {condition}", *values)
         return [JobRow(*row) for row in rows]
 
     def all(self) -> list[JobRow]:
         return self._where("true")
+
+    def active(self) -> list[JobRow]:
+        return self._where("state = 'active' ORDER BY id")
 
     def get(self, job_id: int) -> JobRow:
         return self._where("id = ?", job_id)[0]
@@ -56,60 +68,83 @@ class Jobs:
         return self._where("boot IS NOT NULL AND boot != ? AND state = 'active'", boot)
 
     def next_due(self) -> float | None:
-        query = "SELECT min(due_at) FROM jobs WHERE state = 'active'"
-        return self._db.execute(query).fetchone()[0]  # type: ignore[no-any-return]
+        due_at: float | None = self._db.value("SELECT min(due_at) FROM jobs WHERE state = 'active'")
+        return due_at
+
+    def lanes(self) -> dict[str, dict[str, int]]:
+        """For each lane, its limits by name."""
+        return {DEFAULT_LANE: {}} | self._db.memory("lanes")
+
+    def carried(self, job_id: int) -> dict[str, bytes]:
+        """What the job carries from one run to the next, by name."""
+        query = "SELECT name, value FROM carried WHERE job = ?"
+        return dict(self._db.query(query, job_id).fetchall())
+
+    def state_before(self, job_id: int, time: float) -> str | None:
+        query = "SELECT state FROM changes WHERE job = ? AND at < ? ORDER BY rowid DESC LIMIT 1"
+        state: str | None = self._db.value(query, job_id, time)
+        return state
+
+    def was_rescheduled_since(self, job_id: int, time: float) -> bool:
+        query = "SELECT 1 FROM changes WHERE job = ? AND at >= ? AND state = 'active'"
+        return bool(self._db.value(query, job_id, time))
+
+
+class JobWriter(Jobs):
+    def __init__(self, tx: Writer) -> None:
+        super().__init__(tx)
+        self._tx = tx
 
     def create(self, name: str) -> JobRow:
-        query = "INSERT INTO jobs (name, state) VALUES (?, 'removed')"
-        return JobRow(self._db.execute(query, (name,)).lastrowid or 0, name, "removed")
+        cursor = self._tx.execute("INSERT INTO jobs (name, state) VALUES (?, 'removed')", name)
+        return JobRow(cursor.lastrowid or 0, name, JobState.REMOVED)
 
     def save(self, row: JobRow) -> None:
-        self._db.execute(
+        self._tx.execute(
             """UPDATE jobs SET state = :state, spec = :spec, timezone = :timezone, boot = :boot,
                    next_slot = :next_slot, due_at = :due_at, removed_at = :removed_at,
                    starts_at = :starts_at, lane = :lane
                WHERE id = :id""",
-            msgspec.structs.asdict(row),
+            **msgspec.structs.asdict(row),
         )
+
+    def set_lanes(self, lanes: dict[str, dict[str, int]]) -> None:
+        self._tx.remember("lanes", lanes)
 
     def advance(self, job_id: int, next_slot: int | None, start_offset: int) -> None:
         query = """UPDATE jobs SET next_slot = :slot, due_at = :slot + :offset, starts_at = NULL
                    WHERE id = :id"""
-        self._db.execute(query, {"slot": next_slot, "offset": start_offset, "id": job_id})
+        self._tx.execute(query, slot=next_slot, offset=start_offset, id=job_id)
 
     def restart_all(self) -> None:
-        self._db.execute(
-            "UPDATE jobs SET next_slot = NULL, starts_at = NULL, due_at = ?", (UNSEEN,)
-        )
+        self._tx.execute("UPDATE jobs SET next_slot = NULL, starts_at = NULL, due_at = ?", UNSEEN)
 
     def rename(self, old: str, new: str) -> None:
-        # A removed job may still hold the name; it keeps its history under another.
+        # A removed job may still hold the new name, and keeps its history under another.
         retire = "UPDATE jobs SET name = name || ' (removed ' || id || ')' WHERE name = ?"
-        self._db.execute(retire, (new,))
-        self._db.execute("UPDATE jobs SET name = ? WHERE name = ?", (new, old))
+        self._tx.execute(retire, new)
+        self._tx.execute("UPDATE jobs SET name = ? WHERE name = ?", new, old)
 
     def start_afresh(self, name: str) -> None:
         """A new job under a removed one's name shares its history and nothing else."""
         if row := self.named(name):
-            self._db.execute("DELETE FROM carried WHERE job = ?", (row.id,))
+            self._tx.execute("DELETE FROM carried WHERE job = ?", row.id)
+            self._tx.execute("DELETE FROM event_keys WHERE job = ?", row.id)
             query = "UPDATE jobs SET runs_started = 0, last_output = NULL, last_result = NULL"
-            self._db.execute(f"{query} WHERE id = ?", (row.id,))
+            self._tx.execute(f"{query} WHERE id = ?", row.id)
 
-    def note_output(self, job_id: int, run_id: int) -> None:
-        self._db.execute("UPDATE jobs SET last_output = ? WHERE id = ?", (run_id, job_id))
+    def set_last_output(self, job_id: int, run_id: int) -> None:
+        self._tx.execute("UPDATE jobs SET last_output = ? WHERE id = ?", run_id, job_id)
 
-    def note_result(self, job_id: int, run_id: int) -> None:
-        self._db.execute("UPDATE jobs SET last_result = ? WHERE id = ?", (run_id, job_id))
+    def set_last_result(self, job_id: int, run_id: int) -> None:
+        self._tx.execute("UPDATE jobs SET last_result = ? WHERE id = ?", run_id, job_id)
 
-    def note_change(self, job_id: int, at: float, state: str) -> None:
-        self._db.execute("INSERT INTO changes VALUES (?, ?, ?)", (job_id, at, state))
-
-    def carried(self, job_id: int) -> dict[str, bytes]:
-        query = "SELECT name, value FROM carried WHERE job = ?"
-        return dict(self._db.execute(query, (job_id,)).fetchall())
+    def log_change(self, job_id: int, at: float, state: JobState) -> None:
+        self._tx.execute("INSERT INTO changes VALUES (?, ?, ?)", job_id, at, state)
 
     def carry(self, job_id: int, name: str, value: bytes) -> None:
+        """Keeps a value for the job's next run. An empty one deletes it."""
         if value:
-            self._db.execute("REPLACE INTO carried VALUES (?, ?, ?)", (job_id, name, value))
+            self._tx.execute("REPLACE INTO carried VALUES (?, ?, ?)", job_id, name, value)
         else:
-            self._db.execute("DELETE FROM carried WHERE job = ? AND name = ?", (job_id, name))
+            self._tx.execute("DELETE FROM carried WHERE job = ? AND name = ?", job_id, name)

@@ -1,6 +1,7 @@
 """The ledger's tables. Its version is the number of migrations applied; released ones never change.
 
-Times are seconds of Unix time.
+Times are seconds of Unix time. The features' tables are created here too, because one file has one
+version, but only a feature's own `store.py` reads and writes them.
 """
 
 MIGRATIONS = [
@@ -149,6 +150,39 @@ MIGRATIONS = [
         line TEXT NOT NULL,
         detail TEXT NOT NULL,
         raised_at REAL NOT NULL
+    );
+    """,
+    """
+    ALTER TABLE runs ADD COLUMN record_only INTEGER NOT NULL DEFAULT 0;
+    UPDATE runs INDEXED BY runs_live SET record_only = true
+    WHERE status IN ('queued', 'running')
+        AND (trigger = 'guest' OR id IN (SELECT run FROM handoffs WHERE rehearsal));
+    ALTER TABLE handoffs DROP COLUMN rehearsal;
+
+    -- The limits of each lane, which hold until a tick has read the registry again.
+    INSERT INTO meta SELECT 'memory of lanes', CAST(json_object(
+        'agent', json_object('agent', json_extract(CAST(value AS TEXT), '$.max_parallel_agents')),
+        'remote', json_object('remote', 0)) AS BLOB)
+    FROM meta WHERE key = 'settings';
+
+    -- A key outlives its run, so that an event that is offered again and again still runs once.
+    CREATE TABLE event_keys (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        key TEXT NOT NULL,
+        offered_at REAL NOT NULL,
+        PRIMARY KEY (job, kind, key)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE payloads (
+        run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+        event BLOB NOT NULL
+    );
+
+    -- Of a run whose output waits to be released.
+    CREATE TABLE held_results (
+        run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+        result BLOB NOT NULL
     );
     """,
 ]

@@ -1,88 +1,63 @@
 """All that the loaded plugins offer, by kind and name."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 import pluggy
 
-from runner.errors import did_you_mean, explain
-from runner.plugins import hookspecs
-from runner.plugins.extensions import (
-    Agent,
-    CliCommand,
-    Collector,
-    Delivery,
-    Executor,
-    Importer,
-    Recipe,
-    Tool,
-    Wrapper,
-)
-from runner.registry.fields import JobField, Setting
-from runner.registry.model import Job, Problem, Settings
+from runner.base.errors import did_you_mean
+from runner.model.job import Job
 
-Extension = (
-    Collector
-    | Executor
-    | Delivery
-    | Agent
-    | Tool
-    | Wrapper
-    | Importer
-    | Recipe
-    | CliCommand
-    | JobField
-    | Setting
-)
+
+class Extension:
+    """Something that a plugin offers under a name. Each subclass is one kind."""
+
+    __slots__ = ()
+    kind: ClassVar[str]
+    name: str
+
+    def is_used_by(self, job: Job) -> bool:
+        return False
+
+
+Kind = TypeVar("Kind", bound=Extension)
 
 
 class Plugin(msgspec.Struct):
     name: str
     source: str
-    provides: list[tuple[str, str]] = []  # Kind and name.
+    provides: list[Extension] = []
     module: str | None = None
     error: str | None = None
     disabled: bool = False
 
+    def is_used_by(self, job: Job) -> bool:
+        return any(extension.is_used_by(job) for extension in self.provides)
+
 
 class Catalog:
-    def __init__(self) -> None:
-        self.manager = pluggy.PluginManager(hookspecs.PROJECT)
-        self.manager.add_hookspecs(hookspecs)
+    def __init__(self, manager: pluggy.PluginManager) -> None:
+        self.manager = manager
+        self.hook = manager.hook
         self.plugins: list[Plugin] = []
         self.notes: list[str] = []
-        self.collectors: dict[str, Collector] = {}
-        self.executors: dict[str, Executor] = {}
-        self.deliveries: dict[str, Delivery] = {}
-        self.agents: dict[str, Agent] = {}
-        self.tools: dict[str, Tool] = {}
-        self.importers: dict[str, Importer] = {}
-        self.commands: dict[str, CliCommand] = {}
-        self.recipes: dict[str, Recipe] = {}
-        self._wrappers: dict[str, Wrapper] = {}
-        self.job_fields: dict[str, JobField] = {}
-        self.settings: dict[str, Setting] = {}
+        self._by_kind: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 
     def add(self, plugin: Plugin, extension: Extension) -> None:
-        tables: dict[type, tuple[str, dict[str, Any]]] = {
-            Collector: ("collector", self.collectors),
-            Executor: ("executor", self.executors),
-            Delivery: ("delivery", self.deliveries),
-            Agent: ("agent", self.agents),
-            Tool: ("tool", self.tools),
-            Wrapper: ("wrapper", self._wrappers),
-            Importer: ("importer", self.importers),
-            CliCommand: ("command", self.commands),
-            Recipe: ("recipe", self.recipes),
-            JobField: ("job field", self.job_fields),
-            Setting: ("setting", self.settings),
-        }
-        kind, table = tables[type(extension)]
+        table = self._by_kind[extension.kind]
         if table.get(extension.name, extension) is not extension:
-            self.notes.append(f'{plugin.source} replaces the {kind} "{extension.name}"')
+            self.notes.append(f'{plugin.source} replaces the {extension.kind} "{extension.name}"')
         table[extension.name] = extension
-        plugin.provides.append((kind, extension.name))
+        plugin.provides.append(extension)
+
+    def of(self, kind: type[Kind]) -> dict[str, Kind]:
+        return self._by_kind[kind.kind]
+
+    def offered(self, kind: str) -> dict[str, Any]:
+        """As `of`, for a kind as `runner plugins` names it."""
+        return self._by_kind[kind]
 
     @property
     def failed(self) -> list[Plugin]:
@@ -95,24 +70,7 @@ class Catalog:
             message += f" ({plugin.source} failed to load: {plugin.error})"
         return message
 
-    def wrappers(self, job: Job) -> list[Wrapper]:
+    def wrappers(self, job: Job) -> list[Any]:
         """Those that the job's fields ask for, innermost first."""
-        return [each for name, each in sorted(self._wrappers.items()) if job.fields.get(name)]
-
-    def check_job(self, job: Job, settings: Settings) -> list[Problem]:
-        executor = self.executors.get(job.executor)
-        try:
-            problems = (
-                executor.check(job.params) if executor and not executor.takes_any_params else []
-            )
-            if job.queue and not self.manager.hook.runner_dispatch.get_hookimpls():
-                problems.append(
-                    Problem("queue", 'needs a plugin that dispatches, such as "cluster"')
-                )
-            for found in self.manager.hook.runner_check_job(
-                job=job, plugins=self, settings=settings
-            ):
-                problems += found
-        except Exception as error:
-            return [Problem(None, f"a plugin failed while checking this job: {explain(error)}")]
-        return problems
+        by_field = sorted(self._by_kind["wrapper"].items())
+        return [wrapper for field, wrapper in by_field if job.fields.get(field)]

@@ -1,34 +1,40 @@
-"""What an executor, a collector, an agent or a tool is told about the run that it serves."""
+"""What plugins are told about the run that they serve or observe."""
 
 import sys
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from runner.home import Home
+from runner.base.home import Home
+from runner.base.placeholders import expand, expand_path
+from runner.base.times import Clock
 from runner.meter import Meter
-from runner.placeholders import expand, expand_path
+from runner.model.job import Job
+from runner.model.run import Trigger
+from runner.model.settings import Settings
 from runner.plugins.catalog import Catalog
-from runner.plugins.extensions import Command
 from runner.plugins.transport import Target
-from runner.registry.model import Job, Settings
-from runner.running.environment import job_environment
-from runner.running.scratch import Scratch
-from runner.secrets import Secrets
-from runner.times import Clock
+from runner.process.environment import job_environment
+from runner.process.scratch import Scratch
+from runner.secrets import Secrets, hide_credentials
 
-if TYPE_CHECKING:
-    from runner.views.operator import Operator
-
-_home_at = lru_cache(1)(Home)  # Joining its paths anew was a twentieth of a short run.
+_home_at = lru_cache(1)(Home)  # Joining its paths anew costs a twentieth of a short run.
 
 
-class Assignment(msgspec.Struct, frozen=True):
+class Command(msgspec.Struct, frozen=True):
+    """A process for the runner to start and watch. Its stdout is the job's output."""
+
+    argv: list[str]
+    env: dict[str, str] = {}  # On top of the job's environment.
+    stdin: str = ""
+
+
+class RunRequest(msgspec.Struct, frozen=True):
     """A run, in a form that can be handed to another process."""
 
     home: str
@@ -38,6 +44,7 @@ class Assignment(msgspec.Struct, frozen=True):
     slot: int
     trigger: str
     clock: Clock
+    event: dict[str, Any] | None = None
     arguments: dict[str, Any] = {}
 
 
@@ -51,17 +58,18 @@ class Input(msgspec.Struct, frozen=True):
 
 class Context:
     def __init__(
-        self, assignment: Assignment, plugins: Catalog, secrets: Secrets | None = None
+        self, request: RunRequest, plugins: Catalog, secrets: Secrets | None = None
     ) -> None:
-        self._assignment = assignment
-        self._home = _home_at(assignment.home)
+        self._request = request
+        self._home = _home_at(request.home)
         self._known_secrets = secrets
         self.plugins = plugins
-        self.job = assignment.job
-        self.settings = assignment.settings
-        self.run_id = assignment.run_id
-        self.trigger = assignment.trigger
-        self.slot = datetime.fromtimestamp(assignment.slot, self.job.zone)
+        self.job = request.job
+        self.settings = request.settings
+        self.run_id = request.run_id
+        self.trigger = request.trigger
+        self.event = request.event
+        self.slot = datetime.fromtimestamp(request.slot, self.job.zone)
         self.home = self._home.root
         self.state_dir = self._home.state
         self.workdir = self.path(self.job.workdir)
@@ -70,13 +78,15 @@ class Context:
         self.seconds_left = self.job.timeout
         self.scratch = Scratch(self._home, self.run_id)
         self.env = job_environment(self._home, self.settings, self.job, self.slot, self.scratch)
+        if self.event:
+            self.env["RUNNER_EVENT"] = str(self.scratch.event)
 
     @classmethod
     def for_preview(
         cls, home: Home, settings: Settings, plugins: Catalog, job: Job, slot: int, secrets: Secrets
     ) -> "Context":
-        assignment = Assignment(str(home.root), settings, job, 0, slot, "manual", Clock())
-        return cls(assignment, plugins, secrets)
+        request = RunRequest(str(home.root), settings, job, 0, slot, Trigger.MANUAL, Clock())
+        return cls(request, plugins, secrets)
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -84,20 +94,19 @@ class Context:
 
     @cached_property
     def meter(self) -> Meter:
-        return Meter(self._home, self.settings, self.job, self.run_id, self._assignment.clock)
+        meter: Meter = _service("meter")(self._request)
+        return meter
 
     @cached_property
-    def operator(self) -> "Operator":
-        from runner.views.operator import Operator
-
-        return Operator(self._home)
+    def operator(self) -> Any:
+        return _service("operator")(self._home)
 
     def target(self, address: str = "") -> Target:
         """The way to HTTP, with the timeouts and the care that deliveries get."""
         return Target(address, self.settings, self.secrets)
 
     def now(self) -> float:
-        return self._assignment.clock.now()
+        return self._request.clock.now()
 
     def redact(self, text: str) -> str:
         return self.secrets.redactor.text(text)
@@ -125,11 +134,44 @@ class Context:
             plugin.name
             for plugin in self.plugins.plugins
             if plugin.module == function.__module__
-            or any(name in using for _, name in plugin.provides)
+            or any(extension.name in using for extension in plugin.provides)
         }
         unneeded = tuple({plugin.name for plugin in self.plugins.plugins} - needed)
         settings = replace(self.settings, disabled_plugins=unneeded)
-        request = replace(self._assignment, settings=settings, arguments=arguments)
-        argv = [sys.executable, "-P", "-m", "runner.running.child"]
+        request = replace(self._request, settings=settings, arguments=arguments)
+        argv = [sys.executable, "-P", "-m", "runner.plugins.child"]
         argv += [function.__module__, function.__qualname__]
         return Command(argv, stdin=msgspec.json.encode(request).decode())
+
+
+class RunEvent:
+    """What an observer is told. `run` is the run's entry, as in `history --json`."""
+
+    def __init__(self, job: Job, run: dict[str, Any], home: Home, settings: Settings) -> None:
+        self.job = job
+        self.run = run
+        self.home = home.root
+        self._home = home
+        self._settings = settings
+
+    def target(self, address: str = "") -> Target:
+        """The way to `.env` and to HTTP."""
+        return Target(address, self._settings, self._secrets)
+
+    @cached_property
+    def operator(self) -> Any:
+        return _service("operator")(self._home)
+
+    def redact(self, text: str) -> str:
+        return hide_credentials(self._secrets.redactor.text(text))
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        return Secrets(self._home, self._settings)
+
+
+def _service(name: str) -> Any:
+    """A class that a layer above the kernel offers to plugins. pyproject.toml lists them."""
+    from importlib.metadata import entry_points
+
+    return entry_points(group="tickrunner.services")[name].load()

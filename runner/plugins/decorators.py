@@ -1,73 +1,13 @@
 """How a plugin says what it provides."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from runner.plugins.extensions import (
-    Agent,
-    CliCommand,
-    Collector,
-    Command,
-    Delivery,
-    Executor,
-    Importer,
-    Tool,
-    Wrapper,
-)
+from runner.plugins.context import Command, Context
+from runner.plugins.extensions import CliCommand, Collector, Delivery, Executor, Wrapper
 from runner.plugins.transport import Message, Transport
-from runner.registry.model import Problem
-
-if TYPE_CHECKING:
-    from runner.migration.source import Candidate, Source
-    from runner.plugins.context import Context
 
 Sends = TypeVar("Sends", bound=Callable[[Message], None] | type[Transport])
-
-
-def agent(
-    name: str,
-    *,
-    preview: Callable[["Context"], dict[str, Any]] = lambda _: {},
-    advise: Callable[["Context"], Iterable[Problem]] = lambda _: (),
-) -> Callable[[Callable[["Context"], Command]], Agent]:
-    """Registers `function(ctx)`, which returns the Command whose stdout answers the job's prompt.
-
-    `preview` gives facts for `run --dry-run`, and `advise` warnings for `validate`.
-    """
-
-    def register(function: Callable[["Context"], Command]) -> Agent:
-        made = Agent(name, function)
-        made.preview, made.advise = preview, advise
-        return made
-
-    return register
-
-
-def importer(
-    name: str,
-    *,
-    recognises: Callable[["Source"], bool] = lambda _: False,
-    legacy: tuple[str, ...] = (),
-) -> Callable[[Callable[["Source"], Iterable["Candidate"]]], Importer]:
-    """Registers `function(source)` for a format. `audit` looks for the texts in `legacy`."""
-
-    def register(function: Callable[["Source"], Iterable["Candidate"]]) -> Importer:
-        made = Importer(name, function)
-        made.recognises, made.legacy = recognises, legacy
-        return made
-
-    return register
-
-
-def tool(toolset: str) -> Callable[[Callable[..., object]], Tool]:
-    """Registers `function(ctx, **arguments)` for agents. The model reads its name and docstring."""
-
-    def register(function: Callable[..., object]) -> Tool:
-        made = Tool(function.__name__, function)
-        made.toolset = toolset
-        return made
-
-    return register
 
 
 def cli_command(name: str) -> Callable[[Callable[[], Any]], CliCommand]:
@@ -75,7 +15,7 @@ def cli_command(name: str) -> Callable[[Callable[[], Any]], CliCommand]:
     return lambda function: CliCommand(name, function)
 
 
-def wrapper(field: str) -> Callable[[Callable[["Context", list[str]], list[str]]], Wrapper]:
+def wrapper(field: str) -> Callable[[Callable[[Context, list[str]], list[str]]], Wrapper]:
     """Registers `function(ctx, argv)`, which wraps the commands of the jobs that set `field`."""
     return lambda function: Wrapper(field, function)
 

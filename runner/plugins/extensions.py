@@ -1,71 +1,24 @@
-"""The functions that plugins offer, and the decorators that name them."""
+"""The kinds of function that the kernel takes from plugins."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, ClassVar
 
 import msgspec
 
-from runner.errors import JobError, did_you_mean
-from runner.home import Home
-from runner.plugins.transport import Target, Transport
-from runner.registry.fields import in_json_terms
-from runner.registry.model import Job, Problem, Settings
-from runner.secrets import Secrets, hide_credentials
-
-if TYPE_CHECKING:
-    from runner.migration.source import Source
-    from runner.plugins.context import Context
-    from runner.views.operator import Operator
+from runner.base.errors import JobError, did_you_mean
+from runner.model.job import Job
+from runner.model.problem import Problem
+from runner.model.run import Reason
+from runner.plugins.catalog import Extension
+from runner.plugins.context import Command, Context
+from runner.plugins.fields import in_json_terms
+from runner.plugins.transport import Transport
 
 
-class Command(msgspec.Struct, frozen=True):
-    """A process for the runner to start and watch. Its stdout is the job's output."""
-
-    argv: list[str]
-    env: dict[str, str] = {}  # On top of the job's environment.
-    stdin: str = ""
-
-
-class Finding(msgspec.Struct):
-    """A line of `doctor`."""
-
-    check: str
-    status: Literal["ok", "note", "warning", "error"]
-    message: str
-
-
-class RunEvent:
-    """What an observer is told. `run` is the run's entry, as in `history --json`."""
-
-    def __init__(self, job: Job, run: dict[str, Any], home: Home, settings: Settings) -> None:
-        self.job = job
-        self.run = run
-        self.home = home.root
-        self._home = home
-        self._settings = settings
-
-    def target(self, address: str = "") -> Target:
-        """The way to `.env` and to HTTP."""
-        return Target(address, self._settings, self._secrets)
-
-    @cached_property
-    def operator(self) -> "Operator":
-        from runner.views.operator import Operator
-
-        return Operator(self._home)
-
-    def redact(self, text: str) -> str:
-        return hide_credentials(self._secrets.redactor.text(text))
-
-    @cached_property
-    def _secrets(self) -> Secrets:
-        return Secrets(self._home, self._settings)
-
-
-class Function:
+class Function(Extension):
     """A plugin's function under its registered name. It can still be called as it was written."""
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
@@ -87,10 +40,10 @@ class TakesParams(Function):
     def check(self, params: Mapping[str, Any]) -> list[Problem]:
         return self._convert(params)[1]
 
-    def call(self, context: "Context", params: Mapping[str, Any]) -> Any:
+    def call(self, context: Context, params: Mapping[str, Any]) -> Any:
         arguments, problems = self._convert(params)
         if problems:
-            raise JobError("; ".join(map(str, problems)), "invalid_params")
+            raise JobError("; ".join(map(str, problems)), Reason.INVALID_PARAMS)
         return self.function(context, **arguments)
 
     def _convert(self, params: Mapping[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
@@ -108,10 +61,8 @@ class TakesParams(Function):
                 mistakes[name] = f"is not a parameter of {self.name}{hint}"
                 continue
             wanted = Any if parameter.annotation is parameter.empty else parameter.annotation
-            if (
-                wanted in (str, str | None) and type(value) is int
-            ):  # As from `--param contains=200`.
-                value = str(value)
+            if wanted in (str, str | None) and type(value) is int:
+                value = str(value)  # `--param contains=200` stores a number.
             try:
                 arguments[name] = msgspec.convert(value, wanted, strict=False, dec_hook=_construct)
             except msgspec.ValidationError as error:
@@ -125,47 +76,45 @@ def _construct(wanted: type, value: Any) -> Any:
 
 
 class Collector(TakesParams):
-    pass
+    kind = "collector"
+
+    def is_used_by(self, job: Job) -> bool:
+        return job.fields.get(self.kind) == self.name
 
 
 class Executor(TakesParams):
+    kind = "executor"
     takes_any_params = False
 
-    def command(self, context: "Context") -> Command:
+    def is_used_by(self, job: Job) -> bool:
+        return job.executor == self.name
+
+    def command(self, context: Context) -> Command:
         command = self.call(context, {} if self.takes_any_params else context.job.params)
         if not isinstance(command, Command):
-            raise JobError(f'the executor "{self.name}" must return a Command', "start_failed")
+            raise JobError(f'the executor "{self.name}" must return a Command', Reason.START_FAILED)
         return command
 
 
 class Delivery(Function):
+    kind = "delivery"
     transport: type[Transport]
 
-
-class Agent(Function):
-    preview: Callable[["Context"], dict[str, Any]]
-    advise: Callable[["Context"], Iterable[Problem]]
-
-
-class Tool(Function):
-    toolset: str
-
-
-class CliCommand(Function):
-    pass
+    def is_used_by(self, job: Job) -> bool:
+        return any(target.partition(":")[0] == self.name for target in job.deliver)
 
 
 class Wrapper(Function):
-    pass
+    kind = "wrapper"
 
 
-class Importer(Function):
-    recognises: Callable[["Source"], bool]
-    legacy: tuple[str, ...]
+class CliCommand(Function):
+    kind = "command"
 
 
-class Recipe(msgspec.Struct, frozen=True):
+class Recipe(Extension, msgspec.Struct, frozen=True):
     """A folder with a registry.json, whose jobs `init --recipe` adds, and files to copy."""
 
+    kind: ClassVar[str] = "recipe"
     name: str
     folder: Path

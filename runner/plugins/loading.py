@@ -9,17 +9,26 @@ from functools import partial
 from pathlib import Path
 from threading import current_thread, main_thread
 
-from runner.errors import explain
-from runner.home import Home
+import pluggy
+
+from runner.base.errors import explain
+from runner.base.home import Home
+from runner.plugins import hookspecs
+from runner.plugins.boundary import guard
 from runner.plugins.catalog import Catalog, Extension, Plugin
-from runner.plugins.hookspecs import PROJECT
+from runner.plugins.features import feature_modules
 
 MAX_IMPORT_SECONDS = 10
 
 
-def load_plugins(home: Home | None, disabled: Collection[str] = ()) -> Catalog:
-    """Built-ins, then other packages, then the home's drop-ins. The last of a name wins."""
-    catalog = Catalog()
+def load_plugins(
+    home: Home | None, disabled: Collection[str] = (), *, with_features: bool = True
+) -> Catalog:
+    """Features, built-ins, other packages, then the home's drop-ins. The last of a name wins."""
+    catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT))
+    catalog.manager.add_hookspecs(hookspecs)
+    for module in feature_modules("plugin") if with_features else ():
+        catalog.manager.register(module)  # It is our own code, so it needs no boundary.
     for plugin, load in [*_installed(), *(_drop_ins(home) if home else ())]:
         catalog.plugins.append(plugin)
         plugin.disabled = plugin.name in disabled
@@ -34,7 +43,9 @@ def _installed() -> Iterator[tuple[Plugin, Callable[[], object]]]:
     def is_built_in(module: str) -> bool:
         return module.startswith("runner_builtins.")
 
-    for point in sorted(entry_points(group=PROJECT), key=lambda one: not is_built_in(one.module)):
+    for point in sorted(
+        entry_points(group=hookspecs.PROJECT), key=lambda one: not is_built_in(one.module)
+    ):
         source = "built in" if is_built_in(point.module) else f"the module {point.module}"
         yield Plugin(point.name, source), point.load
 
@@ -91,11 +102,11 @@ def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> N
         offered = [
             each for each in map(_extension, vars(module).values()) if isinstance(each, Extension)
         ]
-        for hook in manager.hook.runner_register.get_hookimpls():
-            if hook.plugin is module:
-                offered += hook.function()  # type: ignore[arg-type]
-        if strays := [value for value in offered if not isinstance(value, Extension)]:
-            raise TypeError(f"runner_register returned {strays[0]!r}")
+        for caller in manager.get_hookcallers(module) or ():
+            for hook in (each for each in caller.get_hookimpls() if each.plugin is module):
+                guard(plugin, hook, hookspecs.ANSWERS.get(caller.name))
+                if caller.name == "runner_register":
+                    offered += hook.function()  # type: ignore[arg-type]
     except (Exception, SystemExit) as error:
         if manager.has_plugin(key):
             manager.unregister(name=key)

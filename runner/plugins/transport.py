@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from runner.home import Home
+from runner.base.home import Home
+from runner.base.placeholders import expand_path
 from runner.http import Client
-from runner.placeholders import expand_path
-from runner.registry.model import Settings
+from runner.model.settings import Settings
 from runner.secrets import Secrets
 
 

@@ -1,4 +1,4 @@
-"""The fields and settings that the core itself reads."""
+"""The fields and settings that come with the runner: the kernel's own, then its features'."""
 
 import re
 from typing import Annotated, Any
@@ -6,8 +6,11 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from runner.http import check_url
-from runner.registry.fields import (
+from runner.base.times import FOREVER, HOUR, MINUTE, parse_duration, zone_named
+from runner.model.job import LOCAL
+from runner.model.settings import Retention
+from runner.plugins.fields import (
+    Count,
     Duration,
     JobField,
     Setting,
@@ -17,15 +20,8 @@ from runner.registry.fields import (
     trimmed,
     words,
 )
-from runner.registry.model import LOCAL, Gate, Retention
+from runner.registry.hooks import registry_hooks
 from runner.schedules.forms import WrittenSchedule
-from runner.times import FOREVER, HOUR, MINUTE, parse_duration, zone_named
-
-
-def parse_queue(value: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", value.strip()):
-        raise ValueError("a queue's name is up to 64 letters, digits, dots and dashes")
-    return value.strip()
 
 
 def _zone(value: str) -> str:
@@ -81,39 +77,6 @@ def _path(value: Words) -> str:
     return trimmed(value if isinstance(value, str) else ":".join(value))
 
 
-def _prompt(value: str) -> str:
-    return exact_text(value.strip())
-
-
-def _names(value: Words) -> tuple[str, ...]:
-    """Not comma-separated, since a name may have a comma."""
-    return words([value] if isinstance(value, str) else value)
-
-
-class WrittenGate(msgspec.Struct, forbid_unknown_fields=True):
-    file: str | None = None
-    equals: str | None = None
-    max_age: Duration | None = None
-    newer_than: str | None = None
-    command: str | list[str] | None = None
-    report: bool = False
-
-
-def _gates(value: WrittenGate | list[WrittenGate]) -> tuple[Gate, ...]:
-    return tuple(map(_gate, value if isinstance(value, list) else [value]))
-
-
-def _gate(gate: WrittenGate) -> Gate:
-    about_a_file = (gate.file, gate.equals, gate.max_age, gate.newer_than) != (None,) * 4
-    if gate.command and not about_a_file:
-        argv = ["/bin/sh", "-c", gate.command] if isinstance(gate.command, str) else gate.command
-        return Gate(command=list(map(exact_text, argv)), report=gate.report)
-    if gate.command or not gate.file:
-        raise ValueError('a gate has either "command", or "file" and conditions on it')
-    max_age = None if gate.max_age is None else parse_duration(gate.max_age)
-    return Gate(trimmed(gate.file), gate.equals, max_age, gate.newer_than, None, gate.report)
-
-
 def _send_timeout(value: Duration) -> float:
     if 0 < (seconds := parse_duration(value)) <= HOUR:
         return seconds
@@ -131,7 +94,6 @@ def _ids(value: "_Ids") -> tuple[str, ...]:
 
 
 _Ids = str | int | list[str | int]
-_Count = Annotated[int, Meta(ge=1, le=10**9)]
 
 JOB_FIELDS = (
     JobField("name", str, "The job's identity: unique text in any language.", parse_name),
@@ -143,11 +105,10 @@ JOB_FIELDS = (
     JobField("timezone", str, "The zone of the schedule, such as Europe/Berlin.", _zone),
     JobField("jitter", Duration, "Start up to this much after each slot.", parse_duration),
     JobField("quiet_hours", str, 'Skip slots in this span, as "22:00-07:00".', _quiet_hours),
-    JobField("max_runs", _Count, "Stop after this many scheduled slots have started."),
+    JobField("max_runs", Count, "Stop after this many scheduled slots have started."),
     JobField("catch_up", str, "Which passed-over slots run.", choices=("latest", "all")),
     JobField("max_late", Duration, "A slot later than this is missed.", _duration_or_forever),
     JobField("overlap", str, "What a slot does while the job is live.", choices=("skip", "queue")),
-    JobField("queue", str, "Run it on a host whose worker takes this queue.", parse_queue),
     JobField("timeout", Duration, "Kill a run after this long.", _timeout, cleared=FOREVER),
     JobField("retries", Annotated[int, Meta(ge=0, le=100)], "Further attempts after a failure."),
     JobField("retry_delay", Duration, "The wait before a retry; it doubles.", parse_duration),
@@ -156,36 +117,22 @@ JOB_FIELDS = (
     JobField("workdir", str, "The working folder.", trimmed),
     JobField("env", dict[str, str | int | float], "Extra environment variables.", _env),
     JobField("secrets", Words, "Names of variables to pass from .env.", _secrets),
-    JobField("no_agent", bool, "Never call a model for this job."),
-    JobField("prompt", str, "What the agent is asked to do.", _prompt),
-    JobField("prompt_file", str, "A file with the prompt, under prompts/ or at a path.", trimmed),
-    JobField("agent", str, "The agent that handles the prompt.", trimmed),
-    JobField("max_budget_usd", Annotated[float, Meta(gt=0)], "What one run may cost."),
-    JobField("after", Words, "Run when one of these jobs has real output.", _names),
-    JobField("context_from", Words, 'Jobs, or "self", whose last output this one gets.', _names),
-    JobField("context_max_age", Duration, "Skip if that output is older.", parse_duration),
-    JobField("require", WrittenGate | list[WrittenGate], "Skip unless these hold.", _gates),
-    JobField("only_if_changed", bool, "Skip if the collected text is as it was last time."),
     JobField("silence", str, "How markers silence output.", choices=("strict", "loose", "never")),
     JobField("save_to", str, "A file to replace with each real output.", trimmed),
     JobField("deliver", Words, "Where output goes.", lambda value: words(value) or (LOCAL,)),
     JobField("format", str, "How chats are to read the output.", choices=("text", "markdown")),
     JobField("template", str, "Wraps the message; {output} is the job's output.", exact_text),
     JobField("mentions", _Ids, "The users and roles that the output may ping.", _ids),
-    JobField("alert", Words, "Where failures go; false for nowhere.", words, cleared=()),
+    *(field for feature in registry_hooks() for field in feature.job_fields),
 )
 
 SETTINGS = (
     Setting("timezone", str, "The zone of jobs that name none.", _zone),
     Setting("path", Words, "PATH for jobs.", _path),
-    Setting("max_parallel", _Count, "How many jobs may run at once."),
-    Setting("max_parallel_agents", _Count, "How many of them may be agent jobs."),
-    Setting("daily_budget_usd", Annotated[float, Meta(ge=0)], "What all jobs may cost in a day."),
-    Setting("monthly_budget_usd", Annotated[float, Meta(ge=0)], "And in a calendar month."),
+    Setting("max_parallel", Count, "How many jobs may run at once."),
     Setting("retention", WrittenRetention, "How much history to keep.", _retention),
     Setting("disabled_plugins", Words, "Plugins that are not loaded.", words),
-    Setting("alert", Words, "Where failures go, unless a job says otherwise.", words),
-    Setting("heartbeat_url", str, "Fetched every five minutes while ticks work.", check_url),
     Setting("send_timeout", Duration, "How long a service may take to answer.", _send_timeout),
     Setting("send_gap", Duration, "The pause between messages to a chat.", _send_gap),
+    *(setting for feature in registry_hooks() for setting in feature.settings),
 )

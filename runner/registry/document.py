@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from runner.errors import BrokenRegistry, RunnerError
+from runner.base.errors import BrokenRegistry, RunnerError
 
 MAX_BYTES = 32 * 1024 * 1024
 MAX_JOBS = 50_000

@@ -1,19 +1,24 @@
 """From one element of `jobs` to a Job."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from msgspec import UNSET
 from msgspec.structs import replace
 
+from runner.base.times import zone_named
+from runner.model.decisions import Limit
+from runner.model.job import Job
+from runner.model.problem import Problem, errors_in
+from runner.model.settings import Settings
 from runner.plugins.catalog import Catalog
+from runner.plugins.extensions import Executor
+from runner.plugins.fields import JobField, Setting
 from runner.registry.core_fields import JOB_FIELDS
-from runner.registry.fields import Field
-from runner.registry.model import Job, Problem, Settings, errors_in
-from runner.registry.targets import chat_targets, resolve_targets
+from runner.registry.field_reader import as_stored, placed, read_fields, without_cleared
+from runner.registry.hooks import registry_hooks
+from runner.registry.job_checks import check_job
+from runner.registry.targets import resolve_targets
 from runner.schedules.forms import parse_schedule
-from runner.times import zone_named
 
 _CORE_JOB_FIELDS = {field.name: field for field in JOB_FIELDS}
 
@@ -26,7 +31,8 @@ class Entry(msgspec.Struct):
     name: str | None
     job: Job | None
     problems: list[Problem]
-    alert: tuple[str, ...] | None = None  # Known even of most invalid jobs.
+    as_read: Job | None = None  # As much of the job as could be read, also if it is invalid.
+    limits: list[Limit] = []
 
     @property
     def is_paused(self) -> bool:
@@ -34,18 +40,28 @@ class Entry(msgspec.Struct):
 
 
 class JobReader:
-    def __init__(self, settings: Settings, plugins: Catalog) -> None:
+    def __init__(
+        self, settings: Settings, plugins: Catalog, unread_settings: list[Problem]
+    ) -> None:
         self._settings = settings
         self._plugins = plugins
-        self._known = {**plugins.job_fields, **_CORE_JOB_FIELDS}
+        self._known = {**plugins.of(JobField), **_CORE_JOB_FIELDS}
+        self._selectors = [name for name in plugins.of(Executor) if name in plugins.of(JobField)]
         self._defaults: dict[str, Any] = {}
-        self.built: list[Job] = []  # The invalid ones too, as far as they could be read.
+        # What a plugin failed to read stops the jobs that depend on it, and not the registry.
+        self._unread_defaults: list[Problem] = []
+        self._unread_settings = [
+            (plugin, replace(problem, field=f"settings.{problem.field}"))
+            for problem in unread_settings
+            for plugin in plugins.plugins
+            if plugins.of(Setting)[problem.field or ""] in plugin.provides
+        ]
 
     def take_defaults(self, written: dict[str, Any]) -> list[Problem]:
-        self._defaults, problems = self._read(written)
+        self._defaults, problems, self._unread_defaults = read_fields(written, self._known)
         if self._defaults.pop("name", None):
             problems.append(Problem("name", "cannot have a default"))
-        return problems
+        return problems + self._unknown_fields(written)
 
     def read(self, place: str, written: Any) -> Entry:
         if not isinstance(written, dict):
@@ -53,23 +69,26 @@ class JobReader:
             problem = Problem(None, f"a job must be an object, not {found}", place=place)
             return Entry(place, written, None, None, [problem])
 
-        own, problems = self._read(written)
+        own, problems, unread = read_fields(written, self._known)
+        problems += unread + self._unknown_fields(written)
+        problems += [each for each in self._unread_defaults if written.get(each.field) is None]
         values = without_cleared({**self._defaults, **own})
         name = values.get("name")
         if not name and not any(problem.field == "name" for problem in problems):
             problems.append(Problem("name", "is required"))
-        job = self._build(values, problems)
-        self.built.append(job)
-        if job.executor or job.agent:
-            problems += self._plugins.check_job(job, self._settings)
-        valid = not errors_in(problems)
-        problems = placed(problems, place, name)
-        alert = None if job.alert_is_borrowed and not job.alert else job.alert
-        return Entry(place, written, name, job if valid else None, problems, alert)
 
-    def _read(self, written: dict[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
-        values, problems = read_fields(written, self._known)
-        return values, problems + [
+        has_work = self._find_work(values, problems)
+        job, limits = self._build(values, problems), list[Limit]()
+        problems += [each for plugin, each in self._unread_settings if plugin.is_used_by(job)]
+        if has_work:
+            found_problems, limits = check_job(job, self._settings, self._plugins)
+            problems += found_problems
+        job = replace(job, fields=as_stored(job.fields))
+        valid = None if errors_in(problems) else job
+        return Entry(place, written, name, valid, placed(problems, place, name), job, limits)
+
+    def _unknown_fields(self, written: dict[str, Any]) -> list[Problem]:
+        return [
             Problem(key, self._plugins.unknown("field", key, self._known))
             for key in written
             if key not in self._known
@@ -78,42 +97,39 @@ class JobReader:
     def _build(self, values: dict[str, Any], problems: list[Problem]) -> Job:
         """As much of a job as the values allow, so that later checks can report too."""
         values.setdefault("name", "")
-        zone = zone_named(values.setdefault("timezone", self._settings.timezone))
-        values["agent"] = self._agent(values, problems)
-        values["executor"] = self._executor(values, problems)
+        settings, plugins = self._settings, self._plugins
+        zone = zone_named(values.setdefault("timezone", settings.timezone))
         for key, resolve in (
             ("schedule", lambda written: parse_schedule(written, zone)),
-            ("deliver", self._targets),
-            ("alert", self._targets),
+            ("deliver", lambda written: resolve_targets(written, settings.channels, plugins)),
         ):
             if key in values:
                 try:
-                    values[key] = resolve(values[key])
+                    values[key] = resolve(values.pop(key))
                 except ValueError as error:
-                    del values[key]
                     problems.append(Problem(key, str(error)))
         declared = {key: values.pop(key) for key in list(values) if key not in _CORE_JOB_FIELDS}
-        if "alert" not in values:
-            chats = chat_targets(values.get("deliver", ()), self._plugins)
-            values["alert"] = self._settings.alert or chats
-            values["alert_is_borrowed"] = not self._settings.alert
+        for feature in registry_hooks():
+            problems += feature.complete_job(values, settings, plugins)
         return Job(**values, fields=declared)
 
-    def _targets(self, written: tuple[str, ...]) -> tuple[str, ...]:
-        return resolve_targets(written, self._settings.channels, self._plugins)
-
-    def _agent(self, values: dict[str, Any], problems: list[Problem]) -> str | None:
-        agents, name = self._plugins.agents, values.get("agent", "builtin")
-        if values.get("no_agent") or not (values.get("prompt") or values.get("prompt_file")):
-            return None
-        if name not in agents:
-            problems.append(Problem("agent", self._plugins.unknown("agent", name, agents)))
-        return str(name)
+    def _find_work(self, values: dict[str, Any], problems: list[Problem]) -> bool:
+        """Chooses the executor, and returns whether the job has anything to do."""
+        values["executor"] = self._executor(values, problems)
+        if values["executor"]:
+            return True
+        others = [names for feature in registry_hooks() if (names := feature.work_fields(values))]
+        if any(values.get(name) for names in others for name in names):
+            return True
+        if not problems:  # Otherwise a misspelt or mistyped field is the likely cause.
+            options = ", ".join([*self._selectors, "executor", *(names[0] for names in others)])
+            problems.append(Problem(None, f"has nothing to run; give it one of {options}"))
+        return False
 
     def _executor(self, values: dict[str, Any], problems: list[Problem]) -> str:
         """The one named by `executor`, or the one whose own field the job has."""
-        executors = self._plugins.executors
-        selectors = [name for name in executors if name in self._plugins.job_fields]
+        executors = self._plugins.of(Executor)
+        selectors = self._selectors
         named: str | None = values.get("executor")
         chosen = {
             name for name in (*selectors, named) if name and (name in values or name == named)
@@ -127,34 +143,4 @@ class JobReader:
             return chosen.pop()
         elif chosen:
             problems.append(Problem(None, f"has {' and '.join(sorted(chosen))}; keep one"))
-        elif values["agent"]:
-            if values.get("only_if_changed"):
-                problems.append(Problem("only_if_changed", "needs a step that collects text"))
-        elif not problems:  # Otherwise a misspelt or mistyped field is the likely cause.
-            options = ", ".join(
-                [*selectors, "executor", *(() if values.get("no_agent") else ["prompt"])]
-            )
-            problems.append(Problem(None, f"has nothing to run; give it one of {options}"))
         return ""
-
-
-def read_fields(
-    written: Mapping[str, Any], known: Mapping[str, Field]
-) -> tuple[dict[str, Any], list[Problem]]:
-    """The values of the keys that are known and set. A cleared one is UNSET."""
-    values, problems = {}, []
-    for key, value in written.items():
-        if key in known and value is not None:
-            try:
-                values[key] = known[key].read(value)
-            except ValueError as error:
-                problems.append(Problem(key, str(error)))
-    return values, problems
-
-
-def without_cleared(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not UNSET}
-
-
-def placed(problems: list[Problem], place: str, job: str | None = None) -> list[Problem]:
-    return [replace(problem, place=place, job=job) for problem in problems]

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from runner.plugins.catalog import Catalog
+from runner.plugins.fields import Field, JobField, Setting, Words
 from runner.registry.core_fields import JOB_FIELDS, SETTINGS
-from runner.registry.fields import Field, Words
 from runner.registry.validate import VERSION
 
 
@@ -17,7 +17,10 @@ def registry_schema(plugins: Catalog) -> dict[str, Any]:
     def properties(fields: Iterable[Field]) -> dict[str, Any]:
         described = {}
         for field in fields:
-            (shape,), components = msgspec.json.schema_components([field.type])
+            try:
+                (shape,), components = msgspec.json.schema_components([field.type])
+            except TypeError:  # A plugin's type has no JSON form, which `validate` reports.
+                shape, components = {}, {}
             definitions.update(components)
             shape = {"enum": list(field.choices)} if field.choices else shape
             options = [shape, {"enum": [None, False, []]}]
@@ -26,10 +29,10 @@ def registry_schema(plugins: Catalog) -> dict[str, Any]:
 
     definitions["JobFields"] = {
         "type": "object",
-        "properties": properties([*plugins.job_fields.values(), *JOB_FIELDS]),
+        "properties": properties([*plugins.of(JobField).values(), *JOB_FIELDS]),
         "additionalProperties": False,
     }
-    settings = properties([*plugins.settings.values(), *SETTINGS])
+    settings = properties([*plugins.of(Setting).values(), *SETTINGS])
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "tickrunner registry",

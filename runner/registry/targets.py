@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from runner.errors import RunnerError
+from runner.base.errors import RunnerError, explain
+from runner.model.job import LOCAL
+from runner.model.settings import Settings
 from runner.plugins.catalog import Catalog
+from runner.plugins.extensions import Delivery
 from runner.plugins.transport import Target, Transport
-from runner.registry.model import LOCAL, Settings
 from runner.secrets import Secrets
 
 
@@ -22,19 +24,15 @@ def resolve_targets(
     return tuple(dict.fromkeys(_checked(target, channels, plugins) for target in targets))
 
 
-def chat_targets(targets: Iterable[str], plugins: Catalog) -> tuple[str, ...]:
-    kinds = [name for name, each in plugins.deliveries.items() if each.transport.reaches_people]
-    return tuple(target for target in targets if split_target(target)[0] in kinds)
-
-
 def open_transport(
     target: str, plugins: Catalog, settings: Settings, secrets: Secrets
 ) -> Transport:
     """Raises RunnerError for what the home lacks: a plugin, a token, a good address."""
     kind, address = split_target(target)
-    if kind not in plugins.deliveries:
-        raise RunnerError(plugins.unknown("target", kind, plugins.deliveries))
-    transport, filled = plugins.deliveries[kind].transport, Target(address, settings, secrets)
+    deliveries = plugins.of(Delivery)
+    if kind not in deliveries:
+        raise RunnerError(plugins.unknown("target", kind, deliveries))
+    transport, filled = deliveries[kind].transport, Target(address, settings, secrets)
     try:
         transport.check(filled.address)
         return transport(filled)
@@ -46,8 +44,16 @@ def _checked(target: str, channels: Iterable[str], plugins: Catalog) -> str:
     kind, address = split_target(target)
     if kind == LOCAL and not address:
         return LOCAL
-    if kind not in plugins.deliveries:
-        raise ValueError(plugins.unknown("target", kind, [LOCAL, *channels, *plugins.deliveries]))
+    deliveries = plugins.of(Delivery)
+    if kind not in deliveries:
+        raise ValueError(plugins.unknown("target", kind, [LOCAL, *channels, *deliveries]))
     if "${" not in address:  # Otherwise it is checked when sending.
-        plugins.deliveries[kind].transport.check(address)
+        try:
+            deliveries[kind].transport.check(address)
+        except ValueError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise ValueError(
+                f'the delivery "{kind}" failed to check it: {explain(error)}'
+            ) from None
     return f"{kind}:{address}" if address else kind

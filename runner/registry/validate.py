@@ -6,16 +6,19 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from runner.errors import BrokenRegistry, RunnerError, did_you_mean
-from runner.home import Home
+from runner.base.errors import BrokenRegistry, RunnerError, did_you_mean
+from runner.base.home import Home
+from runner.model.job import Job
+from runner.model.problem import Problem, errors_in
+from runner.model.settings import Settings
 from runner.plugins.catalog import Catalog
+from runner.plugins.fields import Field, Setting, Words, words
 from runner.plugins.loading import load_plugins
 from runner.registry.core_fields import SETTINGS
 from runner.registry.document import read_document
-from runner.registry.fields import Field, Words, words
-from runner.registry.job_reader import Entry, JobReader, placed, read_fields, without_cleared
-from runner.registry.links import dependants, link_problems
-from runner.registry.model import Job, Problem, Settings, errors_in
+from runner.registry.field_reader import as_stored, placed, read_fields, without_cleared
+from runner.registry.hooks import registry_hooks
+from runner.registry.job_reader import Entry, JobReader
 from runner.registry.targets import resolve_targets
 from runner.secrets import VARIABLE
 
@@ -78,24 +81,27 @@ def validate(document: dict[str, Any], home: Home) -> Registry:
         for key in document
         if key not in TOP_LEVEL_KEYS
     ]
-    settings, plugins = _read_settings(document, home, problems)
-    reader = JobReader(settings, plugins)
+    settings, plugins, unread = _read_settings(document, home, problems)
+    reader = JobReader(settings, plugins, unread)
     problems += placed(reader.take_defaults(_section(document, "defaults", problems)), "defaults")
     entries = [reader.read(f"jobs[{at}]", written) for at, written in enumerate(document["jobs"])]
     _invalidate_duplicates(entries)
-    _check_links(entries, reader.built)
+    _check_links(entries)
     registry = Registry(settings, plugins, entries, problems)
-    secret_names = sorted(
-        {name for job in reader.built for name in job.secrets}
-    )  # A typo must unmask nothing.
-    variables = sorted(set(VARIABLE.findall(msgspec.json.encode(document).decode())))
     registry.settings = replace(
-        settings,
-        dependants=dependants(registry.jobs),
-        secret_names=tuple(secret_names),
-        target_variables=tuple(variables),
+        settings, fields=as_stored(settings.fields), **_derived_settings(registry, document)
     )
     return registry
+
+
+def _derived_settings(registry: Registry, document: dict[str, Any]) -> dict[str, Any]:
+    # The invalid jobs count too, or a typo in one would unmask its secrets.
+    secrets = {name for each in registry.entries if each.as_read for name in each.as_read.secrets}
+    variables = set(VARIABLE.findall(msgspec.json.encode(document).decode()))
+    derived = {"secret_names": tuple(sorted(secrets)), "target_variables": tuple(sorted(variables))}
+    for feature in registry_hooks():
+        derived |= feature.derive_settings(registry.jobs)
+    return derived
 
 
 def _section(document: dict[str, Any], name: str, problems: list[Problem]) -> dict[str, Any]:
@@ -108,46 +114,51 @@ def _section(document: dict[str, Any], name: str, problems: list[Problem]) -> di
 
 def _read_settings(
     document: dict[str, Any], home: Home, problems: list[Problem]
-) -> tuple[Settings, Catalog]:
+) -> tuple[Settings, Catalog, list[Problem]]:
+    """Also returns a Problem for each setting that its plugin failed to read."""
     written = _section(document, "settings", problems)
-    core, mistakes = read_fields(written, _CORE_SETTINGS)
+    core, mistakes, _ = read_fields(written, _CORE_SETTINGS)
     core = without_cleared(core)
     plugins = load_plugins(home, core.get("disabled_plugins", ()))
-    declared, more_mistakes = read_fields(written, plugins.settings)
-    known = [*_CORE_SETTINGS, *plugins.settings]
-    unknown = [
+    declared, more_mistakes, unread = read_fields(written, plugins.of(Setting))
+    known = [*_CORE_SETTINGS, *plugins.of(Setting)]
+    mistakes += more_mistakes + [replace(each, severity="warning") for each in unread]
+    mistakes += [
         Problem(key, plugins.unknown("setting", key, known), "warning")
         for key in written
         if key not in known
     ]
-    problems += placed(mistakes + more_mistakes + unknown, "settings")
+    problems += placed(mistakes, "settings")
     problems += [Problem(None, note, "warning", "plugins") for note in plugins.notes]
 
-    written = _section(document, "channels", problems)
-    channels, mistakes = read_fields(written, dict.fromkeys(written, _CHANNEL))
+    core["channels"] = _read_channels(_section(document, "channels", problems), plugins, problems)
+    core["timezone"] = core.get("timezone") or home.host_zone_name()
+    for feature in registry_hooks():
+        problems += placed(list(feature.complete_settings(core, plugins)), "settings")
+    return Settings(**core, fields=without_cleared(declared)), plugins, unread
+
+
+def _read_channels(
+    written: dict[str, Any], plugins: Catalog, problems: list[Problem]
+) -> dict[str, tuple[str, ...]]:
+    channels, mistakes, _ = read_fields(written, dict.fromkeys(written, _CHANNEL))
     channels = {name.strip(): targets or () for name, targets in channels.items()}
     for name, targets in channels.items():
         try:
             resolve_targets(targets, {}, plugins)
-        except ValueError as error:  # An error only for the jobs that use the channel.
+        except ValueError as error:  # It is an error only for the jobs that use the channel.
             mistakes.append(Problem(name, str(error), "warning"))
     problems += placed(mistakes, "channels")
-
-    try:
-        core["alert"] = resolve_targets(core.pop("alert", ()), channels, plugins)
-    except ValueError as error:  # No reason to stop every job.
-        problems.append(Problem("alert", f"is ignored: {error}", "warning", "settings"))
-
-    core["timezone"] = core.get("timezone") or home.host_zone_name()
-    return Settings(**core, channels=channels, fields=without_cleared(declared)), plugins
+    return channels
 
 
-def _check_links(entries: list[Entry], built: list[Job]) -> None:
-    jobs = {job.name: job for job in built}
-    for entry in entries:
-        if entry.name and (problems := list(link_problems(jobs[entry.name], jobs))):
-            entry.problems += placed(problems, entry.place, entry.name)
-            entry.job = None
+def _check_links(entries: list[Entry]) -> None:
+    jobs = {entry.as_read.name: entry.as_read for entry in entries if entry.as_read}
+    for feature in filter(lambda feature: feature.link_fields, registry_hooks()):
+        for entry in entries:
+            if entry.name and (problems := list(feature.check_links(jobs[entry.name], jobs))):
+                entry.problems += placed(problems, entry.place, entry.name)
+                entry.job = None
 
 
 def _invalidate_duplicates(entries: list[Entry]) -> None:

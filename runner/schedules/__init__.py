@@ -1,1 +1,1 @@
-"""When jobs are due: the forms of a schedule, their slots, and what becomes of late ones."""
+"""The forms of a schedule, and the instants that each one names."""

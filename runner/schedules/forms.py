@@ -9,9 +9,16 @@ from typing import Any
 
 import msgspec
 
-from runner.errors import did_you_mean
+from runner.base.errors import did_you_mean
+from runner.base.times import (
+    FOREVER,
+    MINUTE,
+    format_duration,
+    parse_duration,
+    parse_instant,
+    wall_time,
+)
 from runner.schedules import cron_slots, cron_syntax
-from runner.times import FOREVER, MINUTE, format_duration, parse_duration, parse_instant, wall_time
 
 
 class Cron(msgspec.Struct, frozen=True, tag="cron"):

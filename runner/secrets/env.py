@@ -5,9 +5,9 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 
-from runner.errors import MissingSecret, explain
-from runner.home import Home
-from runner.registry.model import Settings
+from runner.base.errors import MissingSecret, explain
+from runner.base.home import Home
+from runner.model.settings import Settings
 from runner.secrets.detector import VARIABLE, credentials_in, looks_secret, url_passwords
 from runner.secrets.redactor import Redactor
 

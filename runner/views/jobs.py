@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from runner.home import Home
+from runner.base.home import Home
+from runner.base.text import map_texts
+from runner.base.times import HOUR, MINUTE, iso, start_of_minute
+from runner.engine.history import history, shown_delivery
 from runner.ledger.database import Ledger
-from runner.ledger.history import history, shown_delivery
+from runner.ledger.history import outcomes_by_hour
 from runner.ledger.jobs import JobRow
+from runner.model.job import Job
+from runner.model.slots import is_always_quiet, upcoming
 from runner.registry.job_reader import Entry
-from runner.registry.model import Job
 from runner.registry.validate import Registry, load_registry
-from runner.schedules.due import is_always_quiet, upcoming
 from runner.schedules.forms import Reboot
 from runner.secrets import Secrets, hide_credentials, without_secrets
-from runner.text import map_texts
-from runner.times import HOUR, MINUTE, iso, start_of_minute
+from runner.views.hooks import view_hooks
 
 
 def job_row(home: Home, ledger: Ledger, name: str) -> JobRow | None:
@@ -54,7 +56,7 @@ def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:
     else:
         has_slots = next_slot is not None or is_always_quiet(job, now)
         state = "active" if has_slots or job.schedule in (None, Reboot()) else "done"
-    last_runs = history(ledger, job_id=row.id, started=True, limit=1) if row else []
+    last_runs = history(ledger, job_ids=[row.id], started=True, limit=1) if row else []
     return {
         "name": entry.name,
         "state": state,
@@ -82,35 +84,17 @@ def job_details(
     return job_summary(entry, ledger, now) | {
         "fields": map_texts(entry.written, lambda text: without_secrets(redact(text))),
         "checkpoint": redact(checkpoint.decode(errors="replace")) if checkpoint else None,
-        "history": history(ledger, job_id=row.id, limit=5) if row else [],
+        "history": history(ledger, job_ids=[row.id], limit=5) if row else [],
         "next_runs": [iso(s, job.zone) for s in islice(next_slots(job, ledger, now), 3)]
         if job
         else [],
-        "links": {
-            "after": job.after if job else [],
-            "context_from": [each for each in job.context_from if each != "self"] if job else [],
-            "starts": registry.settings.dependants.get(name, []),
-            "read_by": [each.name for each in registry.jobs if name in each.context_from],
-        },
+        "links": {k: v for each in view_hooks() for k, v in each.links(registry, name).items()},
     }
 
 
-def recent_outcomes(ledger: Ledger, name: str, limit: int) -> list[dict[str, Any]]:
-    query = """SELECT id, status, silent FROM runs WHERE job = (SELECT id FROM jobs WHERE name = ?)
-               ORDER BY id DESC LIMIT ?"""
-    return list(map(dict, ledger.db.execute(query, (name, limit))))
-
-
 def past_hours(ledger: Ledger, now: float, hours: int) -> dict[str, list[dict[str, int]]]:
-    rows = ledger.db.execute(
-        """SELECT name, min(CAST((finished_at - :start) / 3600 AS INTEGER), :last),
-               status, sum(slots)
-           FROM runs INDEXED BY runs_finished CROSS JOIN jobs ON jobs.id = job
-           WHERE finished_at BETWEEN :start AND :now AND state != 'removed' GROUP BY job, 2, 3""",
-        {"start": now - hours * HOUR, "now": now, "last": hours - 1},
-    )
     found: dict[str, list[dict[str, int]]] = {}
-    for name, hour, status, number in rows:
+    for name, hour, status, number in outcomes_by_hour(ledger, now - hours * HOUR, hours):
         if name not in found:
             found[name] = [{} for _ in range(hours)]
         found[name][hour][status] = number

@@ -6,25 +6,31 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from runner.errors import BrokenRegistry, RunnerError
-from runner.home import Home
+from runner.base.errors import BrokenRegistry, RunnerError
+from runner.base.home import Home
+from runner.base.times import HOUR, parse_duration, parse_instant
+from runner.engine.history import entry_of, history
 from runner.ledger.database import Ledger
-from runner.ledger.history import entry_of, history
+from runner.ledger.history import recent_outcomes
+from runner.model.lifecycle import LIVE, Status
+from runner.plugins.boundary import failure_of, handling_failures
+from runner.plugins.catalog import Plugin
+from runner.process.scratch import Scratch
 from runner.registry.job_reader import Entry
 from runner.registry.validate import Registry, load_registry
-from runner.running.scratch import Scratch
 from runner.secrets import Secrets
-from runner.times import HOUR, parse_duration, parse_instant
 from runner.views import jobs as job_views
 from runner.views.outlook import outlook
 from runner.views.status import status
-from runner.views.why import Story
+from runner.views.story import Story
+from runner.views.why import why
 
 Json = dict[str, Any]
 
@@ -59,7 +65,7 @@ class Operator:
                 job_views.job_summary(each, ledger, self._now) for each in self._registry.entries
             ]
             for job in jobs if recent else ():
-                job["recent"] = job_views.recent_outcomes(ledger, job["name"] or "", recent)
+                job["recent"] = list(map(dict, recent_outcomes(ledger, job["name"] or "", recent)))
         return jobs
 
     def show(self, job: str) -> Json:
@@ -71,7 +77,10 @@ class Operator:
             entry = self._entry_or_last_copy(job, ledger)
             zone = entry.job.zone if entry.job else self._registry.settings.zone
             moment = self._moment(at, zone) if at else None
-            return Story(self._home, ledger, entry, moment, self._now).as_json()
+            story = why(self._home, ledger, entry, moment, self._now)
+        with suppress(BrokenRegistry):
+            self._ask_plugins(story)
+        return story.as_json()
 
     def history(
         self,
@@ -110,7 +119,7 @@ class Operator:
                 raise RunnerError(f"there is no run {run_id}; it may have been pruned")
             logs = (
                 so_far
-                if entry["status"] == "running"
+                if entry["status"] == Status.RUNNING
                 else ledger.runs.logs(run_id, attempt or entry["attempt"])
             )
         return entry | {name: logs.get(name, "") for name in ("stdout", "stderr", "output")}
@@ -145,13 +154,20 @@ class Operator:
 
     def start(self, job: str) -> None:
         """Starts a run by hand, which outlives this process."""
-        if live := self.history(
-            self._registry.job(job).name, statuses=("queued", "running"), limit=1
-        ):
+        if live := self.history(self._registry.job(job).name, statuses=LIVE, limit=1):
             raise RunnerError(f'"{job}" is already {live[0]["status"]}')
         quiet = subprocess.DEVNULL
         argv = self._argv(["run", "--", job])
         subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+    def _ask_plugins(self, story: Story) -> None:
+        def on_failure(plugin: Plugin, error: BaseException) -> None:
+            story.say(self.redact(f"There may be more to say, but {failure_of(plugin, error)}"))
+
+        hook = self._registry.plugins.hook.runner_explain
+        with handling_failures(on_failure):
+            answers = hook(job=story.job, run=story.run, home=self.home) if story.job else []
+        story.sentences += map(self.redact, chain(*answers))
 
     def _entry_or_last_copy(self, name: str, ledger: Ledger) -> Entry:
         """A removed job has a story too, and so has one of a broken registry."""

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta, timezone, tzinfo
 from itertools import takewhile
 from typing import Any
 
+from runner.base.times import HOUR, iso
+from runner.engine.history import history
 from runner.ledger.database import Ledger
-from runner.registry.model import Job, Settings
+from runner.model.job import Job
+from runner.model.settings import Settings
 from runner.schedules.forms import Cron
-from runner.times import HOUR, iso
 from runner.views.jobs import slots_ahead
 
 _RUNS_AVERAGED = 50
@@ -96,7 +98,6 @@ def _expected_cost(ledger: Ledger, job: Job, slots_of: dict[str, int]) -> float 
     slots = slots_of.get(job.name, 0) + sum(slots_of.get(name, 0) for name in job.after)
     if not (slots and job.enabled):
         return 0
-    recent = "SELECT id FROM runs WHERE job = ? AND attempt > 0 ORDER BY id DESC LIMIT ?"
-    runs = [run for (run,) in ledger.db.execute(recent, (row.id, _RUNS_AVERAGED))] if row else []
-    costs = [usage["cost_usd"] for run in runs if (usage := ledger.spending.usage(run))]
+    runs = history(ledger, job_ids=[row.id], started=True, limit=_RUNS_AVERAGED) if row else []
+    costs = [run["usage"]["cost_usd"] for run in runs if run["usage"]]
     return None if not costs or None in costs else float(slots * sum(costs) / len(runs))

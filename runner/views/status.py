@@ -1,21 +1,27 @@
 """Whether all is well. Its cost depends on the number of jobs, not on the length of history."""
 
-from collections import Counter
-from datetime import datetime
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-from runner.alerts.events import QUEUE_TROUBLES
-from runner.errors import BrokenRegistry
-from runner.home import Home
+from runner.base.errors import BrokenRegistry
+from runner.base.home import Home
+from runner.base.tick_log import LATE_AFTER, last_tick
+from runner.base.times import MINUTE, format_duration, iso
+from runner.engine.history import entry_of
+from runner.engine.triggers import trigger_failures
 from runner.ledger.database import Ledger
-from runner.ledger.history import entry_of
-from runner.ledger.jobs import JobRow
-from runner.registry.model import Settings
+from runner.ledger.jobs import JobRow, JobState
+from runner.model.lifecycle import FAILURES, Status
+from runner.model.problem import Finding
+from runner.model.run import Reason
+from runner.plugins.boundary import failure_of, handling_failures
+from runner.plugins.catalog import Plugin
 from runner.registry.validate import Registry
-from runner.tick_log import LATE_AFTER, last_tick
-from runner.times import MINUTE, format_duration, iso
+from runner.secrets import Secrets
+from runner.views.hooks import view_hooks
 
-TROUBLED = ("failed", "timeout", "interrupted", "missed")
+TROUBLED = (*FAILURES, Status.MISSED)
 _LONG_WAIT = 15 * MINUTE
 
 
@@ -30,10 +36,11 @@ def status(
     rows = [
         row
         for row in ledger.jobs.all()
-        if row.name in active or (is_broken and row.state == "active")
+        if row.name in active or (is_broken and row.state == JobState.ACTIVE)
     ]
     results = (entry_of(ledger, row.last_result) for row in rows if row.last_result)
-    running = ledger.runs.running() + [r for r in ledger.runs.abroad() if r.status == "running"]
+    running = ledger.runs.running()
+    running += [run for run in ledger.runs.delegated() if run.status is Status.RUNNING]
     tick = last_tick(home)
     report: dict[str, Any] = {
         "last_tick": None if tick is None else iso(tick, settings.zone),
@@ -41,77 +48,67 @@ def status(
         "jobs": {
             "total": len(entries),
             "active": len(active),
-            "paused": sum(e.is_paused for e in entries),
+            "paused": sum(entry.is_paused for entry in entries),
         },
         "invalid": [str(e.problems[0]) for e in entries if not (e.job or e.is_paused)],
         "running": [entry_of(ledger, run.id) for run in running],
-        "held_up": [entry_of(ledger, run.id) for run in ledger.runs.waiting_for(*QUEUE_TROUBLES)],
+        "held": [entry_of(ledger, run.id) for run in ledger.runs.waiting_for(Reason.HELD)],
         "failing": [entry for entry in results if entry and entry["status"] in TROUBLED],
         "overdue": [
             {"job": row.name, "slot": iso(slot, settings.zone)}
             for row in rows
             if (slot := _overdue_slot(ledger, row, now))
         ],
-        "outbox": _outbox(ledger, now),
-        "spending": _spending(ledger, settings, now),
+        "outbox": ledger.messages.counts(stuck_before=now - _LONG_WAIT),
     }
-    attention = [f"The registry is broken: {registry}"] * is_broken + _attention(report, home)
-    return {"ok": not attention, "attention": attention, **report}
+    attention = [f"The registry is broken: {registry}"] * is_broken + [*_attention(report, home)]
+    for feature in view_hooks():
+        facts, sentences = feature.status(ledger, settings, now)
+        report |= facts
+        attention += sentences
+    attention += [f"Runs may not start, as {failure}" for failure in trigger_failures(ledger)]
+    findings = _from_plugins(home, registry, now) if isinstance(registry, Registry) else []
+    attention += [each.message for each in findings if each.status in ("warning", "error")]
+    notes = [each.message for each in findings if each.status not in ("warning", "error")]
+    return {"ok": not attention, "attention": attention, "notes": notes, **report}
 
 
 def _overdue_slot(ledger: Ledger, row: JobRow, now: float) -> int | None:
     """One that no tick has claimed, or that has long waited for room."""
     if row.due_at and now - row.due_at > LATE_AFTER:
         return row.next_slot
-    query = """SELECT slot, (attempt = 0 OR attempt = 1 AND reason_code = 'handed_over')
-                   AND claimed_at < ?
-               FROM runs INDEXED BY runs_live
-               WHERE job = ? AND status IN ('queued', 'running') ORDER BY id LIMIT 1"""
-    slot, is_stuck = ledger.db.execute(query, (now - _LONG_WAIT, row.id)).fetchone() or (0, False)
-    return slot if is_stuck else None
+    for run in ledger.runs.live(row.id)[:1]:
+        waits_outside = run.attempt == 1 and run.reason_code == Reason.HANDED_OVER
+        waits_here = run.attempt == 0 and run.reason_code != Reason.HELD
+        if (waits_here or waits_outside) and ledger.runs.claimed_at(run.id) < now - _LONG_WAIT:
+            return run.slot
+    return None
 
 
-def _outbox(ledger: Ledger, now: float) -> dict[str, int]:
-    row = ledger.db.execute(
-        """SELECT total(status = 'pending') AS pending, total(status = 'dead') AS dead,
-                  total(status = 'pending' AND (held OR queued_at < ?)) AS stuck
-           FROM messages WHERE content IS NOT NULL""",
-        (now - _LONG_WAIT,),
-    ).fetchone()
-    return {key: int(count) for key, count in dict(row).items()}
-
-
-def _spending(ledger: Ledger, settings: Settings, now: float) -> dict[str, Any]:
-    today = datetime.fromtimestamp(now, settings.zone).date().isoformat()
-    first = f"{today[:8]}01"
-    unknown = "SELECT 1 FROM spending WHERE day BETWEEN ? AND ? AND cost_usd IS NULL LIMIT 1"
-    return {
-        "today_usd": round(ledger.spending.between(today, today)[0], 6),
-        "month_usd": round(ledger.spending.between(first, today)[0], 6),
-        "daily_budget_usd": settings.daily_budget_usd,
-        "monthly_budget_usd": settings.monthly_budget_usd,
-        "some_unknown": bool(ledger.db.execute(unknown, (first, today)).fetchone()),
-    }
-
-
-def _attention(report: dict[str, Any], home: Home) -> list[str]:
-    age, outbox, lines = report["last_tick_age_seconds"], report["outbox"], []
-    if age is None and not home.host_lock.exists():  # A worker's home needs none.
-        lines.append("No tick has ever arrived. Run `runner install`.")
+def _attention(report: dict[str, Any], home: Home) -> Iterator[str]:
+    age = report["last_tick_age_seconds"]
+    if age is None and not any(feature.needs_no_ticks(home) for feature in view_hooks()):
+        yield "No tick has ever arrived. Run `runner install`."
     elif age and age > LATE_AFTER:
-        lines.append(f"No tick has arrived for {format_duration(age)}. Run `runner doctor`.")
-    for number, trouble in (
-        (len(report["invalid"]), "invalid"),
-        (len(report["failing"]), "failing"),
-        (len(report["overdue"]), "overdue"),
-    ):
-        lines += [f"{number} {'job is' if number == 1 else 'jobs are'} {trouble}."] * bool(number)
-    for code, number in Counter(entry["reason_code"] for entry in report["held_up"]).items():
-        runs = "run is held up by its queue" if number == 1 else "runs are held up by their queue"
-        lines.append(f"{number} {runs}: {QUEUE_TROUBLES[code]}.")
-    for trouble in ("dead", "stuck"):
-        number = outbox[trouble]
-        lines += [f"{number} {'message is' if number == 1 else 'messages are'} {trouble}."] * bool(
-            number
-        )
-    return lines
+        yield f"No tick has arrived for {format_duration(age)}. Run `runner doctor`."
+    counts = [("job", state, len(report[state])) for state in ("invalid", "failing", "overdue")]
+    counts += [("message", state, report["outbox"][state]) for state in ("dead", "stuck")]
+    for noun, state, number in counts:
+        if number:
+            yield f"{number} {f'{noun} is' if number == 1 else f'{noun}s are'} {state}."
+
+
+def _from_plugins(home: Home, registry: Registry, now: float) -> list[Finding]:
+    findings = []
+
+    def on_failure(plugin: Plugin, error: BaseException) -> None:
+        message = f"Something may be missing here, as {failure_of(plugin, error)}"
+        findings.append(Finding(plugin.name, "error", message))
+
+    jobs, settings = [job for job in registry.jobs if job.enabled], registry.settings
+    with handling_failures(on_failure):
+        hook = registry.plugins.hook.runner_status
+        findings += chain(*hook(jobs=jobs, home=home.root, settings=settings, now=now))
+    for finding in findings:
+        finding.message = Secrets(home, settings).redactor.text(finding.message)
+    return findings

@@ -1,154 +1,133 @@
 """The story of one slot, in plain sentences."""
 
-import shlex
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
-from runner.alerts.events import QUEUE_TROUBLES
-from runner.home import Home
+from runner.base.home import Home
+from runner.base.tick_log import LATE_AFTER, ticks_around
+from runner.base.times import DAY, HOUR, MINUTE, format_duration, start_of_minute, wall_time
+from runner.engine.history import entry_of
 from runner.ledger.database import Ledger
-from runner.ledger.history import entry_of, history
-from runner.ledger.jobs import JobRow
+from runner.ledger.history import last_entered, last_scheduled, last_unscheduled
+from runner.ledger.jobs import JobState
+from runner.model.job import LOCAL, Job
+from runner.model.lifecycle import Status
+from runner.model.run import Reason, Trigger
 from runner.registry.job_reader import Entry
-from runner.registry.model import Job
-from runner.tick_log import LATE_AFTER, ticks_around
-from runner.times import DAY, HOUR, MINUTE, format_duration, iso, start_of_minute, wall_time
 from runner.views.advice import ADVICE, UNKNOWN_FAILURE
+from runner.views.hooks import view_hooks
+from runner.views.story import Story
 
 _NO_TICKS = "Run `runner doctor`; `runner install` sets up the scheduler."
-_CAUSES = {
-    "manual": "by hand",
-    "after": "by the job that it comes after",
-    "reboot": "by a boot",
-    "guest": "for another home",
+_ANY_SLOT = 2**62
+_CAUSES: dict[str, str] = {
+    Trigger.MANUAL: "by hand",
+    Trigger.REBOOT: "by a boot",
+    **{trigger: words for feature in view_hooks() for trigger, words in feature.causes.items()},
 }
 _ENDINGS = {
-    "failed": "It failed in its {step} step: {reason}.",
-    "timeout": "It ran out of time in its {step} step, and was {reason}.",
-    "interrupted": "It was interrupted: {reason}.",
-    "cancelled": "It was cancelled: {reason}.",
-    "skipped": "It was skipped: {reason}.",
-    "missed": "It was missed: {reason}.",
-    "running": "It is still running.",
+    Status.FAILED: "It failed in its {step} step: {reason}.",
+    Status.TIMEOUT: "It ran out of time in its {step} step, and was {reason}.",
+    Status.INTERRUPTED: "It was interrupted: {reason}.",
+    Status.CANCELLED: "It was cancelled: {reason}.",
+    Status.SKIPPED: "It was skipped: {reason}.",
+    Status.MISSED: "It was missed: {reason}.",
+    Status.RUNNING: "It is still running.",
 }
 
 
-class Story:
+def why(home: Home, ledger: Ledger, entry: Entry, at: float | None, now: float) -> Story:
     """`at` is None for the latest slot."""
+    row = ledger.jobs.named(entry.name or "")
+    job = entry.job or (row.job() if row and row.spec else None)
+    story = Story(entry.name, job, row, at)
+    if job and (entry.job or at is not None):
+        story.verdict = _Narrator(home, ledger, story, now).tell(job, at)
+    else:
+        problems = "; ".join(map(str, entry.problems))
+        story.say(
+            f"The job is invalid, so it does not run: {problems}.", "Mend it in registry.json."
+        )
+        story.verdict = "invalid"
+    return story
 
-    def __init__(
-        self, home: Home, ledger: Ledger, entry: Entry, at: float | None, now: float
-    ) -> None:
-        self._home, self._ledger, self._entry, self._now = home, ledger, entry, now
-        self._row = ledger.jobs.named(entry.name or "")
-        self._job = entry.job or (self._row.job() if self._row and self._row.spec else None)
-        self._sentences: list[str] = []
-        self._advice: list[str] = []
-        self._slot: int | None = None
-        self._run: dict[str, Any] | None = None
-        self._step: str | None = None
-        self._verdict = self._tell(self._job, at) if self._job else self._tell_invalid()
 
-    def as_json(self) -> dict[str, Any]:
-        name = shlex.quote(self._entry.name or "")
-        return {
-            "job": self._entry.name,
-            "slot": iso(self._slot, self._job.zone) if self._job and self._slot else None,
-            "verdict": self._verdict,
-            "step": self._step,
-            "story": self._sentences,
-            "next": [advice.replace("{job}", name) for advice in dict.fromkeys(self._advice)],
-            "run": self._run,
-        }
+class _Narrator:
+    """Adds sentences to a story. The methods that return text return its verdict."""
 
-    def _say(self, sentence: str, advice: str | None = None) -> None:
-        self._sentences.append(sentence)
-        self._advice += [advice] if advice else []
+    def __init__(self, home: Home, ledger: Ledger, story: Story, now: float) -> None:
+        self._home, self._ledger, self._story, self._now = home, ledger, story, now
+        self._row = story.row
+        self._say = story.say
 
-    def _tell(self, job: Job, at: float | None) -> str:
-        if at is None and not self._entry.job:
-            return self._tell_invalid()
-        moment = self._now if at is None else at
-        due = _last_slot(job, moment)
-        self._run = self._find_run(job, at, due)
-        self._slot = due
-        if self._run and not (due and _covers(self._run, due)):
-            self._slot = int(_instant(self._run["slot"]))
-        if at is not None and self._slot and not self._slot <= at < self._slot + MINUTE:
-            self._say(
-                f"It was not due at {wall_time(at, job.zone)}. This is about the time before."
-            )
-        if self._run:
-            verdict = self._tell_run(job, self._run)
+    def tell(self, job: Job, at: float | None) -> str:
+        story, due = self._story, _last_slot(job, self._now if at is None else at)
+        story.run, story.slot = self._find_run(at, due), due
+        if story.run and not (due and _covers(story.run, due)):
+            story.slot = int(_instant(story.run["slot"]))
+        if at is not None and story.slot and not story.slot <= at < story.slot + MINUTE:
+            when = wall_time(at, job.zone)
+            self._say(f"It was not due at {when}. This is about the time before.")
+        if story.run:
+            verdict = self._tell_run(job, story.run)
+            self._tell_later_run(story.run, at)
         else:
             verdict = self._tell_absence(job, due) if due else self._tell_no_slot(job)
-        self._tell_later_run(at)
-        self._tell_blocker()
-        if at is None:
-            self._tell_upstream(job)
-            if self._row and self._row.state == "removed":
-                self._say("The job has been removed.")
-            elif not job.enabled and verdict != "paused":
-                self._say("The job is paused now.", ADVICE["paused"][1])
+        for feature in view_hooks():
+            feature.explain(story, self._ledger)
+        if at is None and self._row and self._row.state == JobState.REMOVED:
+            self._say("The job has been removed.")
+        elif at is None and not job.enabled and verdict != "paused":
+            self._say("The job is paused now.", ADVICE[Reason.PAUSED].text)
         return verdict
 
-    def _find_run(self, job: Job, at: float | None, due: int | None) -> dict[str, Any] | None:
+    def _find_run(self, at: float | None, due: int | None) -> dict[str, Any] | None:
         """The due slot's entry, unless a run of another kind is nearer to the time asked about."""
-        if not self._row:
+        ledger, row = self._ledger, self._row
+        if not row:
             return None
-        latest_slot = self._now if at is None else start_of_minute(at) + MINUTE - 1
-        scheduled = self._ledger.db.execute(
-            """SELECT id, last_slot FROM runs INDEXED BY runs_once
-               WHERE job = ? AND trigger = 'schedule' AND slot <= ? ORDER BY slot DESC LIMIT 1""",
-            (self._row.id, 2**62 if at is None else latest_slot),
-        ).fetchone()
+        latest_slot = _ANY_SLOT if at is None else start_of_minute(at) + MINUTE - 1
+        scheduled = last_scheduled(ledger, row.id, latest_slot)
         if scheduled and due and scheduled["last_slot"] >= due:
-            return entry_of(self._ledger, scheduled["id"])
+            return entry_of(ledger, scheduled["id"])
         if at is not None and due and at < due + MINUTE:
             return None
-        other = self._ledger.db.execute(
-            """SELECT id, slot FROM runs INDEXED BY runs_of_job
-               WHERE job = ? AND (slot <= ? OR ?) ORDER BY id DESC LIMIT 1""",
-            (self._row.id, latest_slot, at is None),
-        ).fetchone()
         # A slot that is owed matters more than a later run by hand.
-        is_owed = due and self._row.next_slot is not None and self._row.next_slot <= due
-        is_nearer = (
-            other and not is_owed and (other["slot"] >= (due or 0) or self._began_after(due))
-        )
-        return entry_of(self._ledger, other["id"]) if is_nearer else None
-
-    def _began_after(self, slot: int | None) -> bool:
-        return bool(
-            slot and self._row and _change_before(self._ledger, self._row, slot + MINUTE) is None
-        )
+        is_owed = due and row.next_slot is not None and row.next_slot <= due
+        if is_owed or not (other := last_entered(ledger, row.id, latest_slot)):
+            return None
+        is_newer_job = due and ledger.jobs.state_before(row.id, due + MINUTE) is None
+        is_nearer = other["slot"] >= (due or 0) or is_newer_job
+        return entry_of(ledger, other["id"]) if is_nearer else None
 
     def _tell_run(self, job: Job, run: dict[str, Any]) -> str:
-        assert self._slot
-        when = wall_time(self._slot, job.zone)
-        if run["trigger"] == "schedule":
+        assert self._story.slot
+        when = wall_time(self._story.slot, job.zone)
+        if run["trigger"] == Trigger.SCHEDULE:
             self._say(f"It was due at {when}.")
-            self._tell_tick(job, self._slot)
+            self._tell_tick(job, self._story.slot)
         else:
-            self._say(f"It was started {_CAUSES[run['trigger']]}, for {when}.")
+            self._say(f"It was started {_cause(run)}, for {when}.")
         if run["started_at"]:
             attempt = f", for attempt {run['attempt']}" if run["attempt"] > 1 else ""
             host = f" on {run['host']}" if run["host"] else ""
             self._say(f"Run {run['id']} started{host} at {run['started_at'][11:19]}{attempt}.")
 
-        fallback = UNKNOWN_FAILURE if run["status"] == "failed" else (None, "")
-        self._step, advice = ADVICE.get(run["reason_code"], fallback)
-        if run["status"] == "timeout" and run["usage"]:
-            self._step = "model"
-        if run["status"] == "queued":
+        fallback = UNKNOWN_FAILURE if run["status"] == Status.FAILED else (None, "")
+        self._story.step, advice = ADVICE.get(run["reason_code"], fallback)
+        for feature in view_hooks():
+            self._story.step = feature.step_of(run) or self._story.step
+        if (run["status"], run["reason_code"]) == (Status.QUEUED, Reason.HELD):
+            self._say(f"It is held: {run['reason'].rstrip('.')}.", advice)
+        elif run["status"] == Status.QUEUED:
             waiting = "waiting for a tick, for room, or for an earlier run"
             self._say(
                 f"It is {run['reason'] or waiting}.", advice or "`runner status` shows what runs."
             )
-        elif run["status"] == "running" and run["reason"]:
+        elif run["status"] == Status.RUNNING and run["reason"]:
             self._say(f"It may still be running: {run['reason']}.", advice)
-        elif run["status"] == "ok":
+        elif run["status"] == Status.OK:
             ending = (
                 f"was silent ({run['reason']}), so nothing was sent"
                 if run["silent"]
@@ -157,7 +136,7 @@ class Story:
             self._say(f"It succeeded, and {ending}.", advice)
         else:
             reason = (run["reason"] or "").rstrip(".")
-            self._say(_ENDINGS[run["status"]].format(step=self._step, reason=reason), advice)
+            self._say(_ENDINGS[run["status"]].format(step=self._story.step, reason=reason), advice)
         if run["slots"] > 1:
             self._say(
                 f"So were {run['slots']:,} slots in a row, "
@@ -165,7 +144,7 @@ class Story:
             )
         for delivery in run["deliveries"]:
             self._tell_delivery(delivery)
-        if run["status"] == "ok" and not (run["silent"] or run["deliveries"]):
+        if run["status"] == Status.OK and not (run["silent"] or run["deliveries"]):
             self._say("It was run with --no-deliver.")
         return str(run["status"])
 
@@ -183,7 +162,7 @@ class Story:
 
     def _tell_delivery(self, delivery: dict[str, Any]) -> None:
         target, error = delivery["target"], delivery["error"]
-        if target == "local":
+        if target == LOCAL:
             self._say("Its output was kept in the ledger only.", 'Set "deliver" to have it sent.')
         elif delivery["status"] == "sent":
             self._say(f"Its message reached {target}.")
@@ -196,7 +175,7 @@ class Story:
             cause = error or "it is being sent, or waits behind an earlier one"
             self._say(f"Its message has not reached {target} yet: {cause}.", "See `runner outbox`.")
         if delivery["status"] != "sent":
-            self._step = self._step or "delivery"
+            self._story.step = self._story.step or "delivery"
 
     def _tell_absence(self, job: Job, slot: int) -> str:
         row, when = self._row, wall_time(slot, job.zone)
@@ -208,19 +187,19 @@ class Story:
             )
             return "upcoming"
         self._say(f"By its schedule it was due at {when}.")
-        state = _change_before(self._ledger, row, slot + MINUTE) if row else None
+        state = self._ledger.jobs.state_before(row.id, slot + MINUTE) if row else None
         before, tick = ticks_around(self._home, slot + job.start_offset)
-        if state in ("paused", "removed") or (state is None and not job.enabled):
+        if state in (JobState.PAUSED, JobState.REMOVED) or (state is None and not job.enabled):
             self._say(
                 f"But it was {state or 'paused'} then.",
-                None if job.enabled else ADVICE["paused"][1],
+                None if job.enabled else ADVICE[Reason.PAUSED].text,
             )
             return "paused"
-        if state == "invalid":
+        if state == JobState.INVALID:
             self._say("But it was invalid then.", "`runner validate` says whether it still is.")
             return "invalid"
         if row and job.max_runs and row.runs_started >= job.max_runs:
-            self._say(f"But it has had its {job.max_runs} runs.", ADVICE["max_runs"][1])
+            self._say(f"But it has had its {job.max_runs} runs.", ADVICE[Reason.MAX_RUNS].text)
             return "done"
         if slot + job.start_offset > self._now:
             self._say(f"Its jitter holds it until {wall_time(slot + job.start_offset, job.zone)}.")
@@ -230,7 +209,9 @@ class Story:
             last = f"The last was at {wall_time(before, job.zone)}." if before else "None ever has."
             self._say(f"No tick has arrived since. {last}", None if is_alive else _NO_TICKS)
             return "no_tick"
-        if state is None or (row and _moved_after(self._ledger, row, slot + MINUTE)):
+        if state is None or (
+            row and self._ledger.jobs.was_rescheduled_since(row.id, slot + MINUTE)
+        ):
             self._say("But the job, or this schedule, is newer than that, and replays nothing.")
             return "not_scheduled"
         self._say(
@@ -243,61 +224,24 @@ class Story:
         if first := next(slots, None):
             self._say(f"It has not been due yet. Its first slot is {wall_time(first, job.zone)}.")
             return "upcoming"
-        how = (
-            "after the jobs that it follows"
-            if job.after
-            else "at a boot"
-            if job.schedule
-            else "by hand"
-        )
+        others = (feature.starts(job) for feature in view_hooks())
+        how = next(filter(None, others), "at a boot" if job.schedule else "by hand")
         self._say(f"It had not run. It runs only {how}.", "`runner run {job}` runs it now.")
         return "not_scheduled"
 
-    def _tell_later_run(self, at: float | None) -> None:
+    def _tell_later_run(self, told: dict[str, Any], at: float | None) -> None:
         """Such as one by hand, which may have ended otherwise."""
-        if not (self._row and self._run):
-            return
-        (later,) = self._ledger.db.execute(
-            """SELECT max(id) FROM runs INDEXED BY runs_of_job
-               WHERE job = ? AND id > ? AND trigger != 'schedule' AND (? OR slot <= ?)""",
-            (self._row.id, self._run["id"], at is None, at),
-        ).fetchone()
-        if (
-            later
-            and (run := entry_of(self._ledger, later))
-            and run["status"] != self._run["status"]
-        ):
+        assert self._row
+        later = last_unscheduled(self._ledger, self._row.id, told["id"], at or _ANY_SLOT)
+        run = entry_of(self._ledger, later) if later else None
+        if run and run["status"] != told["status"]:
             ending = ": ".join(filter(None, (run["status"], run["reason"]))).rstrip(".")
-            how = _CAUSES[run["trigger"]]
-            self._say(
-                f"Since then run {later} was started {how} ({ending}).", "Read `runner logs {job}`."
-            )
+            sentence = f"Since then run {later} was started {_cause(run)} ({ending})."
+            self._say(sentence, "Read `runner logs {job}`.")
 
-    def _tell_blocker(self) -> None:
-        """A slot is skipped for the run before it, and that may wait for a queue."""
-        if self._row and self._run and self._run["reason_code"] == "overlap":
-            for run in self._ledger.runs.live(self._row.id)[:1]:
-                if run.reason_code in QUEUE_TROUBLES:
-                    self._step, advice = ADVICE[run.reason_code]
-                    cause = QUEUE_TROUBLES[run.reason_code]
-                    self._advice = [advice]
-                    self._say(f"Run {run.id} is held up by its queue: {cause}.")
 
-    def _tell_upstream(self, job: Job) -> None:
-        for row in filter(None, map(self._ledger.jobs.named, job.after)):
-            for last in history(self._ledger, job_id=row.id, limit=1):
-                had_output = last["status"] == "ok" and not last["silent"]
-                if last["id"] > (self._run or {}).get("id", 0) and not had_output:
-                    ending = "silent" if last["silent"] else last["status"]
-                    advice = f"Ask `runner why {shlex.quote(row.name)}`."
-                    self._say(f'It comes after "{row.name}", whose latest run is {ending}.', advice)
-
-    def _tell_invalid(self) -> str:
-        problems = "; ".join(map(str, self._entry.problems))
-        self._say(
-            f"The job is invalid, so it does not run: {problems}.", "Mend it in registry.json."
-        )
-        return "invalid"
+def _cause(run: dict[str, Any]) -> str:
+    return _CAUSES.get(run["trigger"], f'by an event of the kind "{run["trigger"]}"')
 
 
 def _last_slot(job: Job, moment: float) -> int | None:
@@ -315,16 +259,5 @@ def _instant(time: str) -> float:
 
 
 def _covers(run: dict[str, Any], slot: int) -> bool:
-    return run["trigger"] == "schedule" and _instant(run["slot"]) <= slot <= _instant(
-        run["last_slot"]
-    )
-
-
-def _change_before(ledger: Ledger, row: JobRow, time: float) -> str | None:
-    query = "SELECT state FROM changes WHERE job = ? AND at < ? ORDER BY rowid DESC LIMIT 1"
-    return next((state for (state,) in ledger.db.execute(query, (row.id, time))), None)
-
-
-def _moved_after(ledger: Ledger, row: JobRow, time: float) -> bool:
-    query = "SELECT 1 FROM changes WHERE job = ? AND at >= ? AND state = 'active'"
-    return bool(ledger.db.execute(query, (row.id, time)).fetchone())
+    first, last = _instant(run["slot"]), _instant(run["last_slot"])
+    return run["trigger"] == Trigger.SCHEDULE and first <= slot <= last

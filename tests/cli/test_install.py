@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from runner.home import Home
-from runner.installers import systemd
+from runner.base.home import Home
+from runner.cli.installers import systemd
 
 CRONTAB = """#!/bin/sh
 [ -e "$HOME/denied" ] && { echo "You are not allowed to use this program" >&2; exit 1; }

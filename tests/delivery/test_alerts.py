@@ -9,9 +9,9 @@ FLAKY = 'if [ -e broken ]; then echo "noise\n$(date +%N): disk on fire" >&2; exi
 
 TICKS = """
 import sys, time
-from runner.home import Home
-from runner.tick import tick
-from runner.times import Clock
+from runner.base.home import Home
+from runner.engine.tick import tick
+from runner.base.times import Clock
 home = Home(sys.argv[1])
 for step in sys.argv[2:]:
     instant, broken = step.split()

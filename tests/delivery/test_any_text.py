@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from runner.home import Home
+from runner.base.home import Home
+from runner.model.settings import Settings
 from runner.plugins.loading import load_plugins
-from runner.registry.model import Settings
 from runner.registry.targets import open_transport
 from runner.secrets import Secrets
 from support.any_text import FRAGMENTS, check_arrives_whole

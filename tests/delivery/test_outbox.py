@@ -9,13 +9,13 @@ from support.helpers import at, lines, python, sql, wait_until
 
 QUEUE_MANY = """
 import sys
-from runner.home import Home
-from runner.ledger.messages import Content
-from runner.runtime import Runtime
-with Runtime(Home(sys.argv[1])) as runtime, runtime.ledger.transaction():
+from runner.base.home import Home
+from runner.model.message import Content
+from runner.engine.runtime import Runtime
+with Runtime(Home(sys.argv[1])) as runtime, runtime.ledger.transaction() as tx:
     for number in range(250):
         for target in sys.argv[2:]:
-            runtime.ledger.messages.queue(None, target, Content(str(number), "a", 0, "UTC"), 2e9)
+            tx.messages.queue(None, target, Content(str(number), "a", 0, "UTC"), 2e9)
 """
 
 

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from runner.api import Operator
-from runner.home import Home
+from runner.base.home import Home
 from runner.views.advice import ADVICE
 from support.helpers import CHECKOUT, HOLD, at, held_pids, release, sql
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from runner.running.silence import apply_silence
+from runner.engine.silence import apply_silence
 from support.helpers import at, lines
 
 SECRET = "s3cret-value-0123456789"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from runner.running import groups
+from runner.process import groups
 from support.helpers import HOLD, at, held_pids, is_alive, outcomes, start, wait_until
 
 

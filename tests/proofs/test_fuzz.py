@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 WITH_HOURS_TOO_SHORT = """
 from proofs.fuzz import main
-from runner import times
+from runner.base import times
 times._UNITS["hr"] = 60
 raise SystemExit(main())
 """

@@ -2,10 +2,10 @@
 
 import pytest
 
-from runner.home import Home
-from runner.registry.model import Settings
+from runner.base.home import Home
+from runner.base.text import map_texts
+from runner.model.settings import Settings
 from runner.secrets import Secrets, has_secret, hide_credentials, looks_secret, without_secrets
-from runner.text import map_texts
 
 TOKEN = "Zq7" * 12
 

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from runner.base.times import iso, parse_duration, parse_instant, zone_named
 from runner.schedules.forms import IntervalObject, parse_schedule
-from runner.times import iso, parse_duration, parse_instant, zone_named
 
 ZONE = ZoneInfo("Europe/Berlin")
 MONDAY = int(parse_instant("2030-01-07T00:00", ZONE))

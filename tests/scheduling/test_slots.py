@@ -56,9 +56,9 @@ def test_after_two_days_down_each_of_125_jobs_runs_at_most_once(home):
 DAY_OF_TICKS = """
 import sys, time
 from pathlib import Path
-from runner.home import Home
-from runner.tick import tick
-from runner.times import Clock
+from runner.base.home import Home
+from runner.engine.tick import tick
+from runner.base.times import Clock
 
 root, midnight = Path(sys.argv[1]), int(sys.argv[2])
 Clock.now = lambda self: int((root / "clock").read_text())
@@ -68,8 +68,8 @@ for minute in range(1440):
         assert not tick(Home(root), Clock(0), wait=True).errors
     if minute == 702:
         from runner.registry.validate import load_registry
-        from runner.running.manual import run_now
-        from runner.runtime import Runtime
+        from runner.engine.manual import run_now
+        from runner.engine.runtime import Runtime
         with Runtime(Home(root), Clock(0)) as runtime:
             run_now(runtime, load_registry(runtime.home).job("a"), runtime.clock.now(), {}, False)
 """

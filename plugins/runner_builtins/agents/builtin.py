@@ -48,7 +48,7 @@ def start(ctx: Context) -> Command:
     toolsets = toolsets_of(ctx.job)
     if toolsets:
         ctx.confine(["true"])  # Fails now, before a model is paid, if the sandbox is missing.
-    tools = [name for name, tool in ctx.plugins.tools.items() if tool.toolset in toolsets]
+    tools = [name for name, tool in ctx.plugins.offered("tool").items() if tool.toolset in toolsets]
     wrappers = [wrapper.name for wrapper in ctx.plugins.wrappers(ctx.job)]
     prompt = prompt_for(ctx)._asdict()
     return ctx.python(converse, *tools, *wrappers, seconds=ctx.seconds_left, **prompt)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 from runner.api import Context, Job, JobError, did_you_mean, import_extra
-from runner_builtins.agents.fields import explicit_budgets
 
 PROVIDERS = {
     "anthropic": "https://api.anthropic.com",
@@ -52,7 +51,7 @@ class Endpoint:
         self.key = (find(f"{variable}_API_KEY") or "none").strip()
 
     def require_price_if_budgeted(self) -> None:
-        budgets = explicit_budgets(self._ctx.job, self._ctx.settings)
+        budgets = self._ctx.meter.limits
         if budgets and not self.pricing:
             raise JobError(
                 f"{self.model} has no known price, so {budgets[0]} cannot hold; add it to "

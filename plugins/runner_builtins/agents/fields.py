@@ -70,16 +70,6 @@ def caps_of(job: Job) -> dict[str, Any]:
     return {"max_turns": turns, "max_budget_usd": job.budget_usd}
 
 
-def explicit_budgets(job: Job, settings: Settings) -> list[str]:
-    budgets = {
-        "max_budget_usd": job.max_budget_usd,
-        "daily_budget_usd": settings.daily_budget_usd,
-        "monthly_budget_usd": settings.monthly_budget_usd,
-    }
-    of_its_home = settings.allowances.keys() - {"max_budget_usd"}
-    return [name for name, value in budgets.items() if value is not None or name in of_its_home]
-
-
 @hookimpl
 def runner_check_job(job: Job, plugins: Catalog, settings: Settings) -> Iterator[Problem]:
     if job.agent != "builtin":
@@ -94,7 +84,7 @@ def runner_check_job(job: Job, plugins: Catalog, settings: Settings) -> Iterator
             yield Problem(
                 "model" if model == job.fields.get("model") else "fallback_models", mistake
             )
-    known = {tool.toolset for tool in plugins.tools.values()} | {
+    known = {tool.toolset for tool in plugins.offered("tool").values()} | {
         *settings.fields.get("mcp_servers", ())
     }
     for name in job.fields.get("enabled_toolsets", ()):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from runner.api import Command, Context, Problem, agent, hookimpl
-from runner_builtins.agents.fields import caps_of, explicit_budgets, toolsets_of
+from runner_builtins.agents.fields import caps_of, toolsets_of
 
 # Backend -> the fields that it cannot honour.
 _IGNORES = {
@@ -55,7 +55,7 @@ def _advise(ctx: Context) -> Iterator[Problem]:
     if name == "claude":
         yield Problem("agent", "claude keeps to max_turns, but may pass a budget by one reply")
     else:
-        budgets = ", ".join(explicit_budgets(job, ctx.settings)) or "max_budget_usd"
+        budgets = ", ".join(ctx.meter.limits) or "max_budget_usd"
         yield Problem(
             "agent", f"{name} enforces neither max_turns nor {budgets}; only timeout holds"
         )

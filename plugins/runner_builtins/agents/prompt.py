@@ -27,7 +27,7 @@ class Prompt(NamedTuple):
 def prompt_for(ctx: Context, silence: str = "NO_REPLY") -> Prompt:
     opening = _INSTRUCTIONS.format(job=ctx.job.name, slot=ctx.slot, silence=silence)
     sections = [opening, *([_ABOUT_DATA] if ctx.inputs else [])]
-    for contributed in ctx.plugins.manager.hook.runner_prompt(ctx=ctx):
+    for contributed in ctx.plugins.hook.runner_prompt(ctx=ctx):
         sections += contributed
     data = [_as_data(each, MAX_INPUT_BYTES // len(ctx.inputs)) for each in ctx.inputs]
     parts = sections, [ctx.expand(task_of(ctx)), *data]

@@ -23,7 +23,9 @@ MAX_RESULT_BYTES = 16_000
 def toolsets_for(ctx: Context) -> list[AbstractToolset[Any]]:
     names, servers = toolsets_of(ctx.job), ctx.settings.fields.get("mcp_servers", {})
     tools = [
-        _bound(ctx, each.function) for each in ctx.plugins.tools.values() if each.toolset in names
+        _bound(ctx, each.function)
+        for each in ctx.plugins.offered("tool").values()
+        if each.toolset in names
     ]
     toolsets = [_mcp(ctx, name, servers[name]) for name in names if name in servers]
     return [_Guarded(each, ctx) for each in (FunctionToolset(tools), *toolsets)]

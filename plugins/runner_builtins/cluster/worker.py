@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
 from uuid import uuid4
@@ -18,6 +17,7 @@ from runner_builtins.cluster.claims import Claims
 from runner_builtins.cluster.database import TASK, address_of
 from runner_builtins.cluster.guard import guarded
 
+_log = logging.getLogger("tickrunner")
 _BEAT_SECONDS = 5
 _WAIT_FOR_GUARD = 10  # That of the worker before us may still be ending its runs.
 
@@ -107,7 +107,7 @@ class Worker:
         try:
             with self._enduring():
                 if errand := self._claim(key, ticket):
-                    _log(f"runs {key}")
+                    _log.info("runs %s", key)
                     self._claims.submit(key, self._host.perform(key, errand))
         finally:
             self._claims.tickets.remove(ticket)  # From here on, `tend` sees to its report.
@@ -132,9 +132,4 @@ class Worker:
     def _say(self, line: str) -> None:
         if line != self._last_said:
             self._last_said = line
-            _log(line)
-
-
-def _log(line: str) -> None:
-    with suppress(OSError):
-        sys.stderr.write(f"{time.strftime('%FT%T%z')} {line}\n")
+            _log.info("%s", line)

@@ -19,7 +19,7 @@ COLLECTOR = JobField("collector", str, "The collector plugin to call with params
 @executor("collector", forwards_params=True)
 def start(ctx: Context) -> Command:
     """Calls a Python collector."""
-    name, collectors = ctx.job.fields["collector"], ctx.plugins.collectors
+    name, collectors = ctx.job.fields["collector"], ctx.plugins.offered("collector")
     if name not in collectors:
         raise JobError(ctx.plugins.unknown("collector", name, collectors), "start_failed")
     return ctx.python(collect, name)
@@ -28,16 +28,16 @@ def start(ctx: Context) -> Command:
 def collect(ctx: Context) -> object:
     if failed := ctx.plugins.failed:  # It may load under the tick's environment and not the job's.
         raise JobError(f"{failed[0].source} failed to load: {failed[0].error}", "start_failed")
-    return ctx.plugins.collectors[ctx.job.fields["collector"]].call(ctx, ctx.job.params)
+    return ctx.plugins.offered("collector")[ctx.job.fields["collector"]].call(ctx, ctx.job.params)
 
 
 @hookimpl
 def runner_check_job(job: Job, plugins: Catalog) -> list[Problem]:
     if job.executor != "collector":
         return []
-    name = job.fields["collector"]
-    if name not in plugins.collectors:
+    name, collectors = job.fields["collector"], plugins.offered("collector")
+    if name not in collectors:
         if job.queue:  # Its host may have it, and checks it there.
             return []
-        return [Problem("collector", plugins.unknown("collector", name, plugins.collectors))]
-    return plugins.collectors[name].check(job.params)
+        return [Problem("collector", plugins.unknown("collector", name, collectors))]
+    return list(collectors[name].check(job.params))

@@ -4,19 +4,11 @@ import re
 from collections.abc import Iterable
 
 from runner.api import Candidate, Source, importer
-
-_SQLITE = b"SQLite format 3"
+from runner_builtins.importers.sqlite_store import is_database
 
 
 def _has(source: Source, *names: str) -> bool:
     return bool(source.path and any((source.path / name).exists() for name in names))
-
-
-def is_database(source: Source) -> bool:
-    if not (source.path and source.path.is_file()):
-        return False
-    with open(source.path, "rb") as file:
-        return file.read(len(_SQLITE)) == _SQLITE
 
 
 def _json_format(source: Source) -> str | None:

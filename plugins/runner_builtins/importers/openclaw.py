@@ -14,8 +14,8 @@ from typing import Any
 
 from runner.api import Candidate, RunnerError, Source
 from runner_builtins.importers import mapping
-from runner_builtins.importers.formats import is_database
 from runner_builtins.importers.json_store import jobs_in, parse
+from runner_builtins.importers.sqlite_store import is_database
 
 _TOOLS = {
     **dict.fromkeys(("exec", "bash", "process", "group:runtime"), "terminal"),

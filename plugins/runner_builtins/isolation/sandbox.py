@@ -54,7 +54,7 @@ def confine(ctx: Context, argv: list[str]) -> list[str]:
         ),
         *_mounts("--bind-try", writable),
         *_hidden([ctx.home / ".env", ctx.home / "var", ctx.workdir / ".env"]),
-        *_mounts("--ro-bind-try", [scratch.context]),
+        *_mounts("--ro-bind-try", [scratch.context, scratch.event]),
         *_mounts("--bind-try", [scratch.checkpoint, scratch.failure, scratch.output]),
         *("--chdir", str(ctx.workdir), "--unshare-all", *(["--share-net"] * options["network"])),
         *("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--", *argv),

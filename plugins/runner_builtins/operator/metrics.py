@@ -20,7 +20,7 @@ def measure(operator: Operator) -> CollectorRegistry:
     )
     jobs = gauge("jobs", "Jobs in each state.", "state")
     for state in ("running", "held_up", "failing", "overdue", "invalid"):
-        jobs.labels(state).set(len(status[state]))
+        jobs.labels(state).set(len(status.get(state, ())))
     for state in ("active", "paused"):
         jobs.labels(state).set(status["jobs"][state])
     messages = gauge(
@@ -29,7 +29,7 @@ def measure(operator: Operator) -> CollectorRegistry:
     for state, number in status["outbox"].items():
         messages.labels(state).set(number)
     spent = gauge("spending_usd", "The known cost of models.", "period")
-    for period in ("today", "month"):
+    for period in ("today", "month") if "spending" in status else ():
         spent.labels(period).set(status["spending"][f"{period}_usd"])
 
     # Not "job": Prometheus sets that label itself.

@@ -1,0 +1,97 @@
+"""The state of one attempt at a run, which its steps share. `perform.py` has the steps."""
+
+from functools import cached_property
+
+import msgspec
+
+from runner.engine.runtime import Runtime
+from runner.engine.silence import apply_silence
+from runner.model.job import Job
+from runner.model.run import Outcome, Reason, Result, Run
+from runner.plugins.context import Command, Context, Input, RunRequest
+from runner.plugins.prepare import prepare
+from runner.process.scratch import Scratch
+from runner.process.steps import Echo, Steps
+
+
+class StepOutput(msgspec.Struct):
+    text: str  # It is empty if the step was silent.
+    silence: Reason | None = None
+    format: str = "text"  # For a job that names none.
+    is_trusted: bool = True  # Otherwise it may attach only the run's own files.
+
+
+class AttemptEnded(BaseException):
+    """Ends an attempt early. It is no Exception, so that it passes through plugins' code."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+class Attempt:
+    """Make it in the transaction that starts the run, so that `cancel` finds its folder.
+
+    `inputs` and `event` are given for a run whose causes are in another home's ledger. With `held`,
+    the work is done already, and only its release is left.
+    """
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        run: Run,
+        job: Job,
+        *,
+        echo: Echo | None = None,
+        inputs: list[Input] | None = None,
+        event: bytes | None = None,
+        held: Result | None = None,
+    ) -> None:
+        self.runtime = runtime
+        self.run = run
+        self.job = job
+        self.given_inputs = inputs
+        self.event = event or runtime.ledger.runs.payload(run.id)
+        self.held = held
+        self.secrets = runtime.secrets()
+        self.carried = runtime.ledger.jobs.carried(run.job_id)  # What earlier runs have left.
+        self.carry: dict[str, bytes] = {}  # What this one leaves, if it succeeds.
+        self.scratch = Scratch(runtime.home, run.id)
+        self.scratch.create()
+        self.steps = Steps(
+            self.scratch,
+            job.timeout,
+            self.secrets.redactor,
+            echo or {},
+            lambda: runtime.stop_signal,
+        )
+
+    @cached_property
+    def context(self) -> Context:
+        runtime, run = self.runtime, self.run
+        request = RunRequest(
+            home=str(runtime.home.root),
+            settings=runtime.settings,
+            job=self.job,
+            run_id=run.id,
+            slot=run.slot,
+            trigger=run.trigger,
+            clock=runtime.clock,
+            event=msgspec.json.decode(self.event) if self.event else None,
+        )
+        return Context(request, runtime.plugins, self.secrets)
+
+    def check(self, command: Command) -> str | None:
+        """Runs a command whose exit code is an answer. Returns why it failed, or None."""
+        failure = self.steps.run(prepare(self.context, lambda _: command), is_last=False)
+        if failure and failure.code != Reason.EXIT_CODE:
+            raise AttemptEnded(failure)
+        return failure.reason if failure else None
+
+    def last_output(self) -> StepOutput:
+        """What the last process printed, unless that asks for silence."""
+        return StepOutput(*apply_silence(self.steps.logs["stdout"], self.job.silence))
+
+    def carry_changes(self) -> dict[str, bytes]:
+        if self.run.record_only:
+            return {}
+        return {name: new for name, new in self.carry.items() if new != self.carried.get(name, b"")}

@@ -1,0 +1,69 @@
+"""Changing `registry.json` and the ledger together, under one lock from the read to the write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from runner.base.errors import RunnerError
+from runner.base.files import write_atomically
+from runner.base.locks import try_lock
+from runner.engine.hooks import features
+from runner.engine.observers import report_ends
+from runner.engine.runtime import Runtime
+from runner.engine.sync import adopt
+from runner.ledger.database import Transaction
+from runner.model.problem import errors_in
+from runner.model.slots import why_no_slots
+from runner.registry.document import dump_document, parse_document, read_document
+from runner.registry.draft import Draft, name_of
+from runner.registry.validate import Registry, validate
+
+_LONGEST_WAIT = 120
+
+
+@contextmanager
+def editing(runtime: Runtime) -> Iterator[Draft]:
+    """Saves the draft unless that would leave a job that it changed invalid."""
+    lock = try_lock(runtime.home, "registry", _LONGEST_WAIT)
+    if not lock:
+        raise RunnerError("another edit of the registry has not ended; nothing was changed")
+    try:
+        draft = Draft(read_document(runtime.home.registry))
+        yield draft
+        draft.result = _save(runtime, draft)
+    finally:
+        lock.release()
+    for feature in features():
+        feature.edit_saved(runtime)
+    report_ends(runtime)
+    runtime.wait_for_background()
+
+
+def _save(runtime: Runtime, draft: Draft) -> Registry:
+    home, content = runtime.home, dump_document(draft.document)
+    registry = validate(parse_document(content, home.registry.name), home).require_usable()
+    if errors := list(_errors(draft, registry, runtime.clock.now())):
+        raise RunnerError("\n  ".join(["nothing was changed:", *errors]))
+    runtime.plugins = registry.plugins
+    with runtime.ledger.transaction() as tx:
+        _update_job_rows(tx, draft)
+        adopt(runtime, tx, registry, runtime.clock.now())
+        write_atomically(home.registry, content)
+    return registry
+
+
+def _errors(draft: Draft, registry: Registry, now: float) -> Iterator[str]:
+    for entry in registry.entries:
+        if name_of(entry.written) in draft.must_be_valid:
+            yield from map(str, errors_in(entry.problems))
+    for job in registry.jobs:
+        if job.name in draft.must_have_a_slot and (cause := why_no_slots(job, now)):
+            yield f'"{job.name}" would never run: {cause}'
+
+
+def _update_job_rows(tx: Transaction, draft: Draft) -> None:
+    for row in filter(None, map(tx.jobs.named, draft.checkpoints_to_reset)):
+        tx.jobs.carry(row.id, "checkpoint", b"")
+    for old, new in draft.renames:
+        tx.jobs.rename(old, new)
+    for name in draft.added:
+        tx.jobs.start_afresh(name)

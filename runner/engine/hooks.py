@@ -1,0 +1,175 @@
+"""How a feature takes part in the engine's work: by a subclass in its `hooks.py`.
+
+These hooks are private, because they hand out the ledger. One that takes a transaction is part of
+that commit. A feature uses the public hooks, in its `plugin.py`, wherever those are enough.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from runner.engine.attempt import Attempt, StepOutput
+from runner.engine.runtime import Runtime
+from runner.ledger.database import Ledger, Transaction
+from runner.ledger.jobs import JobRow
+from runner.model.decisions import Skip
+from runner.model.job import Job
+from runner.model.message import PendingMessage
+from runner.model.run import Outcome, Run
+from runner.model.slots import Verdict
+from runner.plugins.context import Input
+from runner.plugins.features import feature_hooks
+from runner.process.steps import Echo
+
+if TYPE_CHECKING:
+    from runner.registry.validate import Registry
+
+
+class Trouble(NamedTuple):
+    """Something that a person should hear of. It reads as "SUBJECT TEXT"."""
+
+    key: str  # The same for as long as it is the same trouble.
+    subject: str
+    text: str
+    job: Job | None = None  # None if it concerns the whole home.
+
+
+class EngineHooks:
+    # Reading the registry.
+
+    def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
+        pass
+
+    def registry_broken(self, runtime: Runtime, tx: Transaction, cause: str) -> None:
+        pass
+
+    def job_changed(self, tx: Transaction, row: JobRow) -> None:
+        """`row` is the job as it was."""
+
+    def edit_saved(self, runtime: Runtime) -> None:
+        """After a command has changed the registry, and released its locks."""
+
+    # The tick.
+
+    def overlap_verdict(self, earlier: Run) -> Verdict | None:
+        """Replaces the verdict on a slot that would be skipped for an earlier run."""
+        return None
+
+    def slots_claimed(
+        self, runtime: Runtime, tx: Transaction, run_ids: list[int], *, healthy: bool
+    ) -> None:
+        pass
+
+    def next_wake(self, runtime: Runtime) -> float | None:
+        """When ticks must stop being idle. A time in the past keeps them awake."""
+        return None
+
+    def prune(self, tx: Transaction, now: float) -> None:
+        pass
+
+    # Workers.
+
+    def has_chore(self, runtime: Runtime) -> bool:
+        """Whether `worker_started` has something to do. Any worker can do that on the side."""
+        return False
+
+    def needs_own_worker(self, runtime: Runtime) -> bool:
+        """Whether `worker_drained` has something to do, for which no run should have to wait."""
+        return False
+
+    def worker_started(self, runtime: Runtime) -> None:
+        pass
+
+    def worker_drained(self, runtime: Runtime, follow_up: Callable[[], None]) -> None:
+        """`follow_up` sends the messages and starts the runs that this has made due."""
+
+    # An attempt.
+
+    def find_inputs(self, runtime: Runtime, run: Run, job: Job) -> list[Input] | Skip:
+        return []
+
+    def prepare(self, attempt: Attempt) -> None:
+        """Called when the attempt has its context and its inputs."""
+
+    def resume(self, attempt: Attempt) -> StepOutput | None:
+        """Text that an earlier run collected, to stand in for the collect step."""
+        return None
+
+    def collected(self, attempt: Attempt, output: StepOutput) -> None:
+        """May raise AttemptEnded."""
+
+    def judges(self, job: Job) -> bool:
+        """Whether `judge` has a step for this job."""
+        return False
+
+    def judge(self, attempt: Attempt, collected: StepOutput | None) -> StepOutput:
+        raise NotImplementedError
+
+    def attempt_ended(self, tx: Transaction, run: Run) -> None:
+        """After every attempt, also one that is retried or only recorded."""
+
+    def run_ended(
+        self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
+    ) -> None:
+        """After a run's last attempt."""
+
+    def describe_run(self, ledger: Ledger, run_id: int) -> dict[str, Any]:
+        """Further keys for the run's entry in `history --json`."""
+        return {}
+
+    # An attempt that is delegated to an outside queue.
+
+    def run_by_hand(
+        self, runtime: Runtime, job: Job, enter: Callable[[Transaction], Run], echo: Echo
+    ) -> Run | None:
+        """Takes over `runner run` for a job that does not run here."""
+        return None
+
+    def cancel_requested(self, tx: Transaction, job_id: int, code: str) -> None:
+        pass
+
+    def await_cancellation(self, runtime: Runtime, job_id: int, *, force: bool) -> None:
+        pass
+
+    def export_run(
+        self, runtime: Runtime, tx: Transaction, run: Run, job: Job
+    ) -> dict[str, Any] | Verdict:
+        """What the other home needs from this ledger, or why the run must go on waiting."""
+        return {}
+
+    def export_result(self, ledger: Ledger, run: Run) -> dict[str, Any]:
+        """In the other home: what `import_result` needs from that ledger."""
+        return {}
+
+    def import_result(self, tx: Transaction, run: Run, exported: dict[str, Any]) -> None:
+        """`exported` is empty if the attempt was withdrawn before it began."""
+
+    # Messages, and telling people.
+
+    def queue_messages(self, runtime: Runtime, *, at_once: bool) -> Iterable[str]:
+        """Queues the feature's own messages, and returns their targets."""
+        return ()
+
+    def message_sent(self, runtime: Runtime, tx: Transaction, message: PendingMessage) -> None:
+        pass
+
+    def message_failed(
+        self, runtime: Runtime, tx: Transaction, message: PendingMessage, cause: str, *, dead: bool
+    ) -> None:
+        pass
+
+    def trouble_began(self, runtime: Runtime, tx: Transaction, trouble: Trouble) -> None:
+        """May be called again and again for one key."""
+
+    def trouble_ended(
+        self, runtime: Runtime, tx: Transaction, key: str, recovery: str | None
+    ) -> None:
+        """Without a `recovery` to tell, it ends quietly."""
+
+    def shared_causes_ended(self, runtime: Runtime, tx: Transaction, job_id: int) -> None:
+        """The job has shown that each `shared_cause` which stopped it has passed."""
+
+
+@cache
+def features() -> list[EngineHooks]:
+    return feature_hooks("hooks", EngineHooks)

@@ -1,0 +1,64 @@
+"""Running a job by hand, in the process of the command."""
+
+from collections.abc import Callable
+
+from runner.base.errors import RunnerError
+from runner.base.locks import job_lock_name, try_lock
+from runner.engine.attempt import Attempt
+from runner.engine.finish import run_to_completion
+from runner.engine.hooks import features
+from runner.engine.outbox.manual import deliver_now
+from runner.engine.pool import WorkerPool
+from runner.engine.queue import workers_for_runs
+from runner.engine.recovery import recover
+from runner.engine.runtime import Runtime
+from runner.engine.sync import refresh
+from runner.ledger.database import Transaction
+from runner.model.job import Job
+from runner.model.run import Run, Trigger
+from runner.process.steps import Echo
+
+
+def run_now(runtime: Runtime, job: Job, slot: int, echo: Echo, record_only: bool) -> int:
+    """Runs the job once, and makes the first delivery attempts. Returns the run's id."""
+
+    def enter(tx: Transaction) -> Run:
+        job_id, now = _free_job(tx, job), runtime.clock.now()
+        return tx.runs.enter_unscheduled(job_id, Trigger.MANUAL, slot, now, record_only=record_only)
+
+    recover(runtime)
+    runtime.stop_on_signals()
+    refresh(runtime)
+    elsewhere = (feature.run_by_hand(runtime, job, enter, echo) for feature in features())
+    run = next(filter(None, elsewhere), None) or _run_here(runtime, job, enter, echo)
+    # Runs that waited for this one, or for its room, need not wait for a tick.
+    WorkerPool(runtime).spawn(workers_for_runs(runtime))
+    if not record_only:
+        deliver_now(runtime, job.deliver)
+    return run.id
+
+
+def _free_job(tx: Transaction, job: Job) -> int:
+    if not (row := tx.jobs.named(job.name)):
+        raise RunnerError(f'"{job.name}" has just been removed')
+    if live := tx.runs.live(row.id):
+        raise RunnerError(
+            f'"{job.name}" is already {live[0].status} (run {live[0].id}); '
+            "wait for it, or use `runner cancel`"
+        )
+    return row.id
+
+
+def _run_here(runtime: Runtime, job: Job, enter: Callable[[Transaction], Run], echo: Echo) -> Run:
+    with runtime.ledger.transaction() as tx:
+        run = enter(tx)
+        # The worker of a run that has just ended may hold the lock for a moment longer.
+        lock = try_lock(runtime.home, job_lock_name(run.job_id), wait=2)
+        if not lock:
+            raise RunnerError(f'another process holds the lock of "{job.name}"')
+        attempt = Attempt(runtime, tx.runs.start(run, runtime.clock.now()), job, echo=echo)
+    try:
+        run_to_completion(attempt)
+    finally:
+        lock.release()
+    return run

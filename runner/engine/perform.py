@@ -1,0 +1,187 @@
+"""The steps of an attempt: admit, collect, judge, verify, release. Nothing is recorded here."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from runner.base.errors import JobError, RunnerError, explain
+from runner.base.files import write_atomically
+from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
+from runner.engine.hooks import features
+from runner.engine.outbox.compose import message_for, notice_for
+from runner.engine.runtime import Runtime
+from runner.model.decisions import Hold, Skip
+from runner.model.job import Job
+from runner.model.lifecycle import Status
+from runner.model.message import NewMessage
+from runner.model.run import Outcome, Reason, Result, Run
+from runner.plugins.boundary import fail_run_of, handling_failures
+from runner.plugins.context import Input
+from runner.plugins.prepare import prepare_executor
+
+MAX_CHECKPOINT_BYTES = 4 << 20
+_MAX_REASON = 500
+_SILENCES: dict[Reason | None, str] = {
+    Reason.NO_OUTPUT: "nothing to report",
+    Reason.SILENCE_MARKER: "silenced by its marker",
+    Reason.WAKE_GATE: 'silenced by {"wakeAgent": false}',
+}
+
+
+class Held(NamedTuple):
+    reason: str
+    until: float | None
+    result: Result | None = None  # None if the run is held before its work.
+
+
+Ending = TypeVar("Ending")
+
+
+def perform(attempt: Attempt, on_admitted: Callable[[], object] = lambda: None) -> Result | Held:
+    """Calls `on_admitted` unless the run is held before its work, or has been admitted before."""
+    if held := attempt.held:
+        attempt.steps.logs.update(held.outcome.logs)
+        return _guarded(attempt, lambda: _release(attempt, held.outcome, lambda: held.message))
+    refusal = _guarded(attempt, lambda: _admit(attempt))
+    if not isinstance(refusal, Held):
+        on_admitted()
+    return refusal or _guarded(attempt, lambda: _work(attempt))
+
+
+def _admit(attempt: Attempt) -> Result | Held | None:
+    runtime, context, inputs = attempt.runtime, attempt.context, attempt.given_inputs
+    found = find_inputs(runtime, attempt.run, attempt.job) if inputs is None else inputs
+    if isinstance(found, Skip):
+        return _skipped(attempt, found)
+    context.inputs = found
+    attempt.scratch.fill(checkpoint=attempt.carried.get("checkpoint", b""), event=attempt.event)
+    for feature in features():
+        feature.prepare(attempt)
+
+    with handling_failures(fail_run_of(attempt.job)):
+        decision = runtime.plugins.hook.runner_admit(ctx=context, check=attempt.check)
+    if isinstance(decision, Hold) and attempt.run.record_only:
+        decision = Skip(f"it would be held: {decision.reason}")
+    if isinstance(decision, Hold):
+        return _held(attempt, decision)
+    return _skipped(attempt, decision) if decision else None
+
+
+def find_inputs(runtime: Runtime, run: Run, job: Job) -> list[Input] | Skip:
+    inputs = []
+    for feature in features():
+        if isinstance(found := feature.find_inputs(runtime, run, job), Skip):
+            return found
+        inputs += found
+    return inputs
+
+
+def _work(attempt: Attempt) -> Result | Held:
+    judge = next((feature for feature in features() if feature.judges(attempt.job)), None)
+    output = _collect(attempt, is_last=not judge) if attempt.job.executor or not judge else None
+    if judge and (output is None or output.text):
+        output = judge.judge(attempt, output)
+    assert output
+    _verify(attempt, output)
+
+    reason, carry = _SILENCES.get(output.silence), attempt.carry_changes()
+    outcome = Outcome(Status.OK, output.silence, reason, 0, output.text, carry=carry)
+    if not output.text or attempt.run.record_only:
+        return Result(outcome)
+    return _release(attempt, outcome, lambda: _message(attempt, output))
+
+
+def _collect(attempt: Attempt, *, is_last: bool) -> StepOutput:
+    output = next(filter(None, [feature.resume(attempt) for feature in features()]), None)
+    if not output:
+        if failure := attempt.steps.run(prepare_executor(attempt.context), is_last=is_last):
+            raise AttemptEnded(failure)
+        output = attempt.last_output()
+        attempt.carry["checkpoint"] = _read_checkpoint(attempt)
+    for feature in features():
+        feature.collected(attempt, output)
+    return output
+
+
+def _verify(attempt: Attempt, output: StepOutput) -> None:
+    hook, logs = attempt.runtime.plugins.hook.runner_verify, attempt.steps.logs
+    stdout = logs.get("stdout", "")
+    try:
+        with handling_failures(fail_run_of(attempt.job)):
+            hook(ctx=attempt.context, output=output.text, check=attempt.check)
+    finally:
+        logs["stdout"] = stdout  # The log is to show what the job printed, and not a check.
+
+
+def _release(
+    attempt: Attempt, outcome: Outcome, compose: Callable[[], NewMessage | None]
+) -> Result | Held:
+    """The message is composed last, because it may attach the file that `save_to` writes."""
+    context, hook = attempt.context, attempt.runtime.plugins.hook.runner_release
+    with handling_failures(fail_run_of(attempt.job)):
+        decision = hook(ctx=context, output=outcome.output)
+    if isinstance(decision, Hold):
+        return _held(attempt, decision, Result(outcome, compose()))
+    if isinstance(decision, Skip):
+        skipped = _skipped(attempt, decision)
+        skipped.outcome.carry = outcome.carry  # The input was handled, and must not come again.
+        return skipped
+    if attempt.job.save_to:
+        try:
+            write_atomically(context.path(attempt.job.save_to), f"{outcome.output}\n".encode())
+        except OSError as error:
+            raise JobError(f"save_to failed: {explain(error)}", Reason.SAVE_FAILED) from None
+    return Result(outcome, compose())
+
+
+def _message(attempt: Attempt, output: StepOutput) -> NewMessage:
+    home, job = attempt.runtime.home, attempt.job
+    folders = [attempt.scratch.output, *([home.state] if output.is_trusted else [])]
+    slot, redactor = attempt.context.slot, attempt.secrets.redactor
+    return message_for(home, job, slot, output.text, output.format, folders, redactor)
+
+
+def _skipped(attempt: Attempt, skip: Skip) -> Result:
+    news = f"was skipped: {attempt.secrets.redactor.text(skip.reason)}"
+    notice = notice_for(attempt.job, attempt.context.slot, news) if skip.report else None
+    return Result(Outcome(Status.SKIPPED, skip.code, skip.reason), notice)
+
+
+def _held(attempt: Attempt, hold: Hold, result: Result | None = None) -> Held:
+    if result:
+        result.outcome.logs = attempt.steps.logs
+    return Held(_safe(attempt, hold.reason), hold.until, result)
+
+
+def _guarded(attempt: Attempt, step: Callable[[], Ending]) -> Ending | Result:
+    """Turns what a step raises into its result, and makes any result fit to be recorded."""
+    result: Ending | Result
+    try:
+        result = step()
+    except AttemptEnded as ended:
+        result = Result(ended.outcome)
+    except JobError as error:
+        result = Result(Outcome(Status.FAILED, error.code, str(error)))
+        result.outcome.shared_cause, result.outcome.permanent = error.shared_cause, error.permanent
+    except (RunnerError, OSError, ValueError) as error:
+        result = Result(Outcome(Status.FAILED, Reason.START_FAILED, explain(error)))
+    if isinstance(result, Result):
+        outcome = result.outcome
+        outcome.logs = attempt.steps.logs
+        outcome.reason = outcome.reason and _safe(attempt, outcome.reason)
+    return result
+
+
+def _safe(attempt: Attempt, reason: str) -> str:
+    return attempt.secrets.redactor.text(reason)[:_MAX_REASON]
+
+
+def _read_checkpoint(attempt: Attempt) -> bytes:
+    try:
+        with open(attempt.scratch.checkpoint, "rb") as file:
+            content = file.read(MAX_CHECKPOINT_BYTES + 1)
+    except FileNotFoundError:
+        return b""
+    if len(content) > MAX_CHECKPOINT_BYTES:
+        limit = MAX_CHECKPOINT_BYTES >> 20
+        raise JobError(f"the checkpoint is over {limit} MiB; use state/", Reason.BAD_CHECKPOINT)
+    return content

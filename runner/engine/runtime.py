@@ -1,0 +1,80 @@
+"""What a process needs to work in a home: its ledger, its clock and its plugins."""
+
+import signal
+from collections.abc import Callable
+from threading import Thread
+from typing import Self
+
+from runner.base.home import Home
+from runner.base.times import Clock
+from runner.ledger.database import Ledger
+from runner.model.settings import Settings
+from runner.plugins.catalog import Catalog
+from runner.plugins.loading import load_plugins
+from runner.secrets import Secrets
+
+
+class Runtime:
+    """The ledger is open inside `with`, which may be entered again after a fork."""
+
+    ledger: Ledger
+    stop_signal: int | None = None
+
+    def __init__(
+        self, home: Home, clock: Clock | None = None, plugins: Catalog | None = None
+    ) -> None:
+        self.home = home
+        self.clock = clock or Clock()
+        self._plugins = plugins
+        self._threads: list[Thread] = []
+
+    def __enter__(self) -> Self:
+        self.home.require_registry()
+        self.home.prepare()
+        self.ledger = Ledger(self.home)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.ledger.close()
+
+    @property
+    def settings(self) -> Settings:
+        """As last validated. They are read anew each time, as a worker may outlive many edits."""
+        return self.ledger.settings()
+
+    @property
+    def plugins(self) -> Catalog:
+        return self._plugins or self.load_plugins()
+
+    @plugins.setter
+    def plugins(self, plugins: Catalog) -> None:
+        self._plugins = plugins
+
+    def load_plugins(self) -> Catalog:
+        """Call this before a transaction that needs them, or a slow import would hold the lock."""
+        self._plugins = self._plugins or load_plugins(self.home, self.settings.disabled_plugins)
+        return self._plugins
+
+    def secrets(self) -> Secrets:
+        return Secrets(self.home, self.settings)
+
+    def in_background(self, work: Callable[[], object]) -> Thread:
+        """For work that no job should wait for."""
+        thread = Thread(target=work)
+        self._threads = [*filter(Thread.is_alive, self._threads), thread]
+        thread.start()
+        return thread
+
+    def wait_for_background(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    def stop_on_signals(self) -> None:
+        """From now on a signal only sets `stop_signal`, so that the run in hand is recorded."""
+
+        def note(number: int, _: object) -> None:
+            self.stop_signal = number
+
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
+                signal.signal(number, note)

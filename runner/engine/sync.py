@@ -1,0 +1,150 @@
+"""Copying the registry into the ledger, where ticks find due jobs by index."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from runner import idle
+from runner.base.errors import RunnerError
+from runner.base.files import timestamp_resolution
+from runner.base.times import MINUTE, host_zone_name
+from runner.engine.cancel import cancel_queued
+from runner.engine.hooks import features
+from runner.engine.queue import lane_of
+from runner.engine.runtime import Runtime
+from runner.engine.triggers import forget_follow_up_failures
+from runner.ledger.database import Transaction
+from runner.ledger.jobs import UNSEEN, JobRow, JobState
+from runner.model.job import Job
+from runner.model.lifecycle import Status
+from runner.model.run import Reason
+from runner.model.slots import Verdict, allowed_lateness
+from runner.process.groups import boot_id
+from runner.schedules.forms import Cron, Once, Reboot
+
+if TYPE_CHECKING:
+    from runner.registry.job_reader import Entry
+    from runner.registry.validate import Registry
+
+_STOPPED = (JobState.PAUSED, JobState.REMOVED)
+_STALE = Verdict(Status.MISSED, Reason.TOO_LATE, "the job was invalid for too long")
+
+
+def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
+    """Reads the registry if it may have changed. Raises BrokenRegistry and keeps the old copy."""
+    home, ledger = runtime.home, runtime.ledger
+    fingerprint = idle.fingerprint(str(home.root))
+    if fingerprint == ledger.get("fingerprint"):
+        return None
+
+    from runner.registry.validate import load_registry
+
+    if by_tick:
+        with suppress(RunnerError):  # It matters only without settings.timezone, and is said then.
+            home.host_zone.write_text(host_zone_name())
+    trustworthy = by_tick and _has_stable_timestamp(runtime)
+    registry = load_registry(home).require_usable()  # It runs plugins' code, so it holds no lock.
+    runtime.plugins = registry.plugins
+    with ledger.transaction() as tx:
+        if idle.fingerprint(str(home.root)) != fingerprint:
+            return None  # It changed as we read it. An edit has adopted it, or the next tick will.
+        adopt(runtime, tx, registry, home.registry.stat().st_ctime)
+        # A plugin may have failed for a passing reason, so its jobs are checked at every tick.
+        may_recover = registry.plugins.failed and len(registry.jobs) < len(registry.entries)
+        if trustworthy and not may_recover:
+            tx.put("fingerprint", fingerprint)
+    return registry
+
+
+def _has_stable_timestamp(runtime: Runtime) -> bool:
+    """Whether a further edit of the registry would get a new timestamp."""
+    changed = runtime.home.registry.stat().st_ctime_ns
+    return abs(time.time_ns() - changed) > timestamp_resolution(changed)
+
+
+def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: float) -> None:
+    now = runtime.clock.now()
+    tx.put("settings", msgspec.json.encode(registry.settings))
+    tx.put("fingerprint", None)
+    # .env or a plugin may be what has changed.
+    tx.messages.retry_unsendable()
+    forget_follow_up_failures(tx)
+
+    rows = {row.name: row for row in tx.jobs.all()}
+    entries = {entry.name: entry for entry in registry.entries if entry.name}
+    # Between two ticks a job starts at its edit, so that a late tick loses it no slot.
+    is_recent = tx.get("latest_tick", float("inf")) - MINUTE <= edited_at <= now
+    for name in dict.fromkeys([*entries, *rows]):
+        row = rows.get(name) or tx.jobs.create(name)
+        _update_job(tx, row, entries.get(name), edited_at, is_recent, now)
+    tx.jobs.set_lanes(_lanes([entry for entry in registry.entries if entry.job and entry.limits]))
+    for feature in features():
+        feature.registry_adopted(runtime, tx, registry)
+
+
+def _update_job(
+    tx: Transaction,
+    row: JobRow,
+    entry: "Entry | None",
+    edited_at: float,
+    is_recent: bool,
+    now: float,
+) -> None:
+    state, job = _state(entry), entry.job if entry else None
+    spec = msgspec.json.encode(job) if job else row.spec
+    lane = lane_of(entry.limits) if entry and job else row.lane
+    if (state, spec, lane) == (row.state, row.spec, row.lane):
+        return
+    has_moved = job and row.spec and _has_moved(row.job(), job)
+    if has_moved or state != row.state:
+        tx.jobs.log_change(row.id, edited_at if is_recent else now, state)
+    if has_moved or row.state in _STOPPED:
+        starts_at_edit = is_recent or (job and isinstance(job.schedule, Once))
+        row.next_slot, row.starts_at = None, edited_at if starts_at_edit else None
+    if job:
+        for feature in features() if row.spec else ():
+            feature.job_changed(tx, row)
+        row.due_at = UNSEEN if row.next_slot is None else row.next_slot + job.start_offset
+        row.boot = (row.boot or boot_id()) if job.schedule == Reboot() else None
+        row.timezone = job.timezone
+        if row.state == JobState.INVALID:
+            _miss_stale_runs(tx, row, job, now)
+    if state in _STOPPED:
+        row.next_slot = row.boot = None
+        cancel_queued(tx, row.id, Reason(state), now)
+    row.state, row.spec, row.lane, row.removed_at = state, spec, lane, None if entry else now
+    tx.jobs.save(row)
+
+
+def _state(entry: "Entry | None") -> JobState:
+    if not entry:
+        return JobState.REMOVED
+    if entry.job:
+        return JobState.ACTIVE if entry.job.enabled else JobState.PAUSED
+    return JobState.PAUSED if entry.is_paused else JobState.INVALID
+
+
+def _has_moved(old: Job, new: Job) -> bool:
+    """Otherwise a job keeps its place, through edits and while it is invalid."""
+    follows_zone = isinstance(new.schedule, Cron)
+    return old.schedule != new.schedule or (follows_zone and old.timezone != new.timezone)
+
+
+def _lanes(entries: "list[Entry]") -> dict[str, dict[str, int]]:
+    """Where jobs disagree about a limit, the lowest number holds."""
+    lowest: dict[str, int] = {}
+    for limit in (limit for entry in entries for limit in entry.limits):
+        lowest[limit.name] = min(limit.at_once, lowest.get(limit.name, limit.at_once))
+    return {
+        lane_of(entry.limits): {limit.name: lowest[limit.name] for limit in entry.limits}
+        for entry in entries
+    }
+
+
+def _miss_stale_runs(tx: Transaction, row: JobRow, job: Job, now: float) -> None:
+    """Runs that were queued when the job became invalid have been waiting ever since."""
+    for run in tx.runs.live(row.id):
+        if run.attempt == 0 and now - run.slot - job.start_offset > allowed_lateness(job) + MINUTE:
+            tx.runs.drop(run, _STALE, now)

@@ -1,0 +1,124 @@
+"""The full tick. `runner.idle` has already found that there may be something to do."""
+
+import os
+
+import msgspec
+
+from runner import idle
+from runner.base.errors import BrokenRegistry, RunnerError, complain, exit_code_of
+from runner.base.home import Home
+from runner.base.times import Clock
+from runner.engine import retention
+from runner.engine.claim import claim_due
+from runner.engine.hooks import features
+from runner.engine.outbox.pool import queue_feature_messages
+from runner.engine.pool import WorkerPool
+from runner.engine.queue import declare_idle, workers_needed
+from runner.engine.recovery import recover
+from runner.engine.runtime import Runtime
+from runner.engine.sync import refresh
+from runner.engine.triggers import poll_triggers, record_poll
+from runner.engine.worker import work
+from runner.model.problem import errors_in
+
+
+class TickReport(msgspec.Struct):
+    entries: list[int] = []  # The ids of the runs that this tick entered in the ledger.
+    invalid: list[str] = []  # Invalid jobs are reported by the tick that first reads them.
+    errors: list[str] = []  # The tick's own work that it could not do.
+
+    def complain(self) -> int:
+        for message in self.invalid + self.errors:
+            complain(message)
+        return 1 if self.errors else 0
+
+
+def quiet_tick(root: str, wait: bool) -> int:
+    return exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
+
+
+def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -> TickReport:
+    report, runtime = TickReport(), Runtime(home, clock)
+    _require_writable(home)
+    with runtime:
+        if _simulates_on_real_home(runtime) and not force:
+            raise RunnerError(
+                "real ticks have served this home, and --now would move its jobs' positions "
+                "and run them for real; use a copy of the home, or add --force"
+            )
+        recover(runtime)
+        _read_registry(runtime, report)
+        must_prune = _enter_due_runs(runtime, report)
+        queue_feature_messages(runtime)
+        needed = workers_needed(runtime)
+
+    pool = WorkerPool(runtime)
+    pool.fork(needed, work)
+    if must_prune or not needed:
+        with runtime:
+            if must_prune:
+                retention.prune(runtime)
+            declare_idle(runtime)
+    if wait:
+        report.errors += pool.wait()
+    return report
+
+
+def _enter_due_runs(runtime: Runtime, report: TickReport) -> bool:
+    """If this transaction fails, nothing starts. Returns whether it is time to prune."""
+    clock, root = runtime.clock, str(runtime.home.root)
+    poll = poll_triggers(runtime)
+    report.errors += poll.failures
+    with runtime.ledger.transaction() as tx:
+        now = clock.now()
+        slots = claim_due(tx, now, after_simulation=tx.get("rehearsed") and not clock.simulated)
+        report.entries = slots + record_poll(runtime, tx, poll)
+        for feature in features():
+            feature.slots_claimed(runtime, tx, slots, healthy=not report.errors)
+        tx.put("rehearsed", clock.simulated)
+        if not clock.simulated:
+            tx.put("served_for_real", root)
+        must_prune = not _simulates_on_real_home(runtime) and retention.is_due(runtime, tx, now)
+        idle.record_tick(root, now)
+    return must_prune
+
+
+def _simulates_on_real_home(runtime: Runtime) -> bool:
+    # The path is compared, so that a copy of a real home is free for `--now`.
+    is_real = runtime.ledger.get("served_for_real") == str(runtime.home.root)
+    return runtime.clock.simulated and is_real
+
+
+def _read_registry(runtime: Runtime, report: TickReport) -> None:
+    ledger = runtime.ledger
+    try:
+        registry = refresh(runtime, by_tick=True)
+    except BrokenRegistry as error:
+        fallback = "going on with the last good copy" if ledger.get("settings") else "nothing runs"
+        report.errors.append(f"{error} ({fallback})")
+        with ledger.transaction() as tx:
+            tx.put("fingerprint", None)
+            for feature in features():
+                feature.registry_broken(runtime, tx, str(error))
+        return
+    if registry:
+        invalid = [f"invalid job: {problem}" for problem in errors_in(registry.problems)]
+        if ledger.get("invalid_jobs", "") != "\n".join(invalid):
+            with ledger.transaction() as tx:
+                tx.put("invalid_jobs", "\n".join(invalid))
+            report.invalid = invalid
+
+
+def _require_writable(home: Home) -> None:
+    """A detached worker could tell nobody, and SQLite calls a full disk an "I/O error"."""
+    home.require_registry()
+    home.prepare()
+    for folder in (home.locks, home.scratch):
+        probe = folder / f"probe-{os.getpid()}"
+        try:
+            probe.write_bytes(b"\n")
+        except OSError as error:
+            raise RunnerError(f"cannot write in {folder}: {error.strerror}") from None
+        finally:
+            if probe.exists():
+                probe.unlink()

@@ -1,0 +1,105 @@
+"""Runs that plugins start: from a tick, or as the follow-up of another run."""
+
+import os
+import time
+from collections.abc import Iterable
+from itertools import chain
+
+import msgspec
+
+from runner import idle
+from runner.base.files import timestamp_resolution
+from runner.engine.runtime import Runtime
+from runner.ledger.database import Ledger, Transaction
+from runner.ledger.jobs import JobState
+from runner.model.decisions import Event, Wake
+from runner.model.job import Job
+from runner.model.run import Outcome, Run
+from runner.plugins.boundary import failure_of, handling_failures
+from runner.plugins.catalog import Plugin
+
+
+class Poll(msgspec.Struct):
+    events: list[Event] = []
+    wake_at: float | None = None
+    watched: bytes = idle.watch([])
+    failures: list[str] = []
+
+
+def poll_triggers(runtime: Runtime) -> Poll:
+    """Plugins may look at the outside world here, so no transaction is open."""
+    poll, hook = Poll(), runtime.plugins.hook.runner_tick
+    if not hook.get_hookimpls():
+        return poll
+    began, home, now = time.time_ns(), runtime.home, runtime.clock.now()
+    jobs = [row.job() for row in runtime.ledger.jobs.active()]
+    with handling_failures(lambda *failure: poll.failures.append(_in_words(runtime, *failure))):
+        answers = list(chain(*hook(jobs=jobs, home=home.root, settings=runtime.settings, now=now)))
+
+    poll.events = [each for each in answers if isinstance(each, Event)]
+    wakes = [each for each in answers if isinstance(each, Wake)]
+    paths = sorted({bytes(home.resolve(os.fspath(each.path))) for each in wakes if each.path})
+    poll.watched = idle.watch(paths)
+    times = [each.at for each in wakes if each.at is not None]
+    if poll.failures or any(_may_have_changed(path, began) for path in paths):
+        times.append(now)
+    poll.wake_at = min(times, default=None)
+    return poll
+
+
+def _may_have_changed(path: bytes, since: int) -> bool:
+    """Then the plugin may have looked at the path before the change, and must look again."""
+    identity = idle.identity(path)
+    return bool(identity and identity[-1] + timestamp_resolution(identity[-1]) >= since)
+
+
+def record_poll(runtime: Runtime, tx: Transaction, poll: Poll) -> list[int]:
+    """Returns the ids of the new entries."""
+    tx.put("wake_at", poll.wake_at)
+    tx.put("watched", poll.watched)
+    tx.remember("failed polls", dict.fromkeys(poll.failures))
+    return _enter(runtime, tx, poll.events, None)
+
+
+def enter_follow_ups(
+    runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
+) -> list[int]:
+    """Returns the ids of the new entries, which get the slot of `run`."""
+
+    def on_failure(plugin: Plugin, error: BaseException) -> None:
+        failures = tx.memory("failed follow-ups") | {plugin.name: _in_words(runtime, plugin, error)}
+        tx.remember("failed follow-ups", failures)
+
+    name = tx.jobs.get(run.job_id).name  # The job may have been renamed while it ran.
+    with handling_failures(on_failure):
+        answers = runtime.plugins.hook.runner_follow_up(
+            job=msgspec.structs.replace(job, name=name),
+            run_id=run.id,
+            status=str(outcome.status),
+            output=outcome.output,
+            settings=runtime.settings,
+        )
+    return _enter(runtime, tx, chain(*answers), run)
+
+
+def trigger_failures(ledger: Ledger) -> list[str]:
+    """Each may have kept a run from starting, so `status` must show them."""
+    return [*ledger.memory("failed polls"), *ledger.memory("failed follow-ups").values()]
+
+
+def forget_follow_up_failures(tx: Transaction) -> None:
+    tx.remember("failed follow-ups", {})
+
+
+def _enter(
+    runtime: Runtime, tx: Transaction, events: Iterable[Event], upstream: Run | None
+) -> list[int]:
+    entered = []
+    for event in events:
+        if (row := tx.jobs.named(event.job)) and row.state == JobState.ACTIVE:
+            entered.append(tx.runs.enter_event(row.id, event, runtime.clock.now(), upstream))
+    return [run_id for run_id in entered if run_id]
+
+
+def _in_words(runtime: Runtime, plugin: Plugin, error: BaseException) -> str:
+    return runtime.secrets().redactor.text(failure_of(plugin, error))

@@ -1,0 +1,33 @@
+"""Whether alerts can reach anyone, for `validate` and `doctor`."""
+
+from collections.abc import Iterable, Iterator
+
+from runner.ledger.database import Ledger
+from runner.model.job import Job
+from runner.model.problem import Finding, Problem
+from runner.registry.validate import Registry
+from runner.secrets import Secrets
+from runner.views.hooks import ViewHooks
+from runner.views.warnings import unsendable
+
+
+class AlertViews(ViewHooks):
+    def check_job(self, job: Job, registry: Registry, secrets: Secrets) -> Iterable[Problem]:
+        own = [each for each in job.alert if each not in (*job.deliver, *registry.settings.alert)]
+        return unsendable("alert", own, registry, secrets)
+
+    def check_settings(self, registry: Registry, secrets: Secrets) -> Iterable[Problem]:
+        return unsendable("alert", registry.settings.alert, registry, secrets)
+
+    def targets(self, registry: Registry) -> Iterable[str]:
+        of_jobs = (target for job in registry.jobs if job.enabled for target in job.alert)
+        return [*registry.settings.alert, *of_jobs]
+
+    def diagnose(self, ledger: Ledger, registry: Registry) -> Iterator[Finding]:
+        jobs = (job for job in registry.jobs if job.enabled)
+        if unheard := [job.name for job in jobs if job.alert_is_borrowed and not job.alert]:
+            names = ", ".join(unheard[:5]) + f" and {len(unheard) - 5} more" * (len(unheard) > 5)
+            message = f"failures of {names} reach nobody; set settings.alert"
+            yield Finding("alerts", "warning", message)
+        else:
+            yield Finding("alerts", "ok", "each job's failures reach someone, unless it opted out")

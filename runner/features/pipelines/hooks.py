@@ -1,0 +1,30 @@
+"""A run's inputs, and `only_if_changed`."""
+
+from hashlib import sha256
+
+from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
+from runner.engine.hooks import EngineHooks
+from runner.engine.runtime import Runtime
+from runner.features.pipelines import inputs
+from runner.model.decisions import Skip
+from runner.model.job import Job
+from runner.model.lifecycle import Status
+from runner.model.run import Outcome, Reason, Run
+from runner.plugins.context import Input
+
+
+class Pipelines(EngineHooks):
+    def find_inputs(self, runtime: Runtime, run: Run, job: Job) -> list[Input] | Skip:
+        return inputs.upstream_of(runtime.ledger, run, job, runtime.clock.now())
+
+    def prepare(self, attempt: Attempt) -> None:
+        if given := attempt.context.inputs:
+            attempt.scratch.context.write_bytes(inputs.as_file(attempt.job, given).encode())
+
+    def collected(self, attempt: Attempt, output: StepOutput) -> None:
+        is_compared = attempt.job.only_if_changed and output.text
+        digest = sha256(output.text.encode()).digest() if is_compared else b""
+        attempt.carry["digest"] = digest
+        if digest and digest == attempt.carried.get("digest"):
+            reason, carry = "the collected text is the same as last time", attempt.carry_changes()
+            raise AttemptEnded(Outcome(Status.SKIPPED, Reason.UNCHANGED, reason, 0, carry=carry))

@@ -1,1 +1,0 @@
-"""How jobs hand work to each other, and to an agent."""

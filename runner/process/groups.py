@@ -1,0 +1,94 @@
+"""A run's processes: naming them safely on disk, finding them, and ending them.
+
+psutil is imported on use, because a run that ends by itself never needs it.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from runner.idle import linux_boot_id
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+GRACE_SECONDS = 5
+
+
+@cache
+def boot_id() -> str:
+    sysctl = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]
+    return linux_boot_id() or subprocess.run(sysctl, capture_output=True, text=True).stdout.strip()
+
+
+class Group(msgspec.Struct, frozen=True):
+    """A session and its descendants. A process that reuses the leader's id started later."""
+
+    leader: int
+    boot: str
+    started: float  # The leader was alive at this time, as `_clock` counts it.
+
+    @classmethod
+    def led_by(cls, pid: int) -> "Group":
+        return cls(pid, boot_id(), _clock())
+
+    def end(self, pause: Callable[[float], object] = time.sleep) -> bool:
+        """SIGTERM, then SIGKILL after the grace period. Returns whether all are gone."""
+        known: set[Process] = set()
+        for sent, seconds in ((signal.SIGTERM, GRACE_SECONDS), (signal.SIGKILL, 2)):
+            deadline, signalled = time.monotonic() + seconds, False
+            while (members := self._members(known)) and time.monotonic() < deadline:
+                # SIGTERM goes out once, so that what a trap starts may clean up in peace.
+                for pid in members if sent == signal.SIGKILL or not signalled else ():
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.kill(pid, sent)
+                signalled = True
+                pause(0.02)
+        return not members
+
+    def _members(self, known: "set[Process]") -> list[int]:
+        """Adds them to `known`, since an orphan outside the session does not show its origin."""
+        import psutil
+
+        if self.boot != boot_id():
+            return []
+        with suppress(psutil.Error):
+            if _start_of(psutil.Process(self.leader)) > self.started:
+                return []
+        for pid in psutil.pids():
+            with suppress(OSError, psutil.Error):
+                if os.getsid(pid) == self.leader:
+                    known.add(psutil.Process(pid))
+        descendants: set[Process] = set()
+        for process in sorted(known, key=lambda each: each.pid):
+            if process not in descendants:  # Each search reads the whole process table.
+                with suppress(psutil.Error):
+                    descendants.update(process.children(recursive=True))
+        known |= descendants
+        alive = []
+        for process in known:
+            with suppress(psutil.Error):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    alive.append(process.pid)
+        return alive
+
+
+def _clock() -> float:
+    """Hundredths of a second. Linux counts from the boot, so setting the clock has no effect."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME) * 100
+    return time.time() * 100
+
+
+def _start_of(process: "Process") -> int:
+    import psutil
+
+    return round((process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)) * 100)

@@ -1,0 +1,49 @@
+"""How a feature takes part in reading the registry: by a subclass in its `fields.py`."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from runner.model.job import Job
+from runner.model.problem import Problem
+from runner.model.settings import Settings
+from runner.plugins.catalog import Catalog
+from runner.plugins.features import feature_hooks
+from runner.plugins.fields import JobField, Setting
+
+
+class RegistryHooks:
+    """`values` are the fields that have been read so far, which a hook may change."""
+
+    job_fields: tuple[JobField, ...] = ()
+    settings: tuple[Setting, ...] = ()
+    link_fields: tuple[str, ...] = ()  # The job fields that hold names of other jobs.
+
+    def complete_settings(self, values: dict[str, Any], plugins: Catalog) -> Iterable[Problem]:
+        return ()
+
+    def work_fields(self, values: dict[str, Any]) -> tuple[str, ...]:
+        """The fields that give a job without an executor something to do, the usual one first."""
+        return ()
+
+    def complete_job(
+        self, values: dict[str, Any], settings: Settings, plugins: Catalog
+    ) -> Iterable[Problem]:
+        return ()
+
+    def check_links(self, job: Job, jobs: Mapping[str, Job]) -> Iterable[Problem]:
+        """Checks the `link_fields`. `jobs` includes the invalid ones."""
+        return ()
+
+    def derive_settings(self, jobs: list[Job]) -> dict[str, Any]:
+        """Facts about all valid jobs, for workers, which do not read the registry."""
+        return {}
+
+
+@cache
+def registry_hooks() -> list[RegistryHooks]:
+    return feature_hooks("fields", RegistryHooks)
+
+
+def link_fields() -> set[str]:
+    return {name for feature in registry_hooks() for name in feature.link_fields}

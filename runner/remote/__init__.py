@@ -1,1 +1,0 @@
-"""Runs that other hosts perform. How they get there is a dispatch plugin's business."""

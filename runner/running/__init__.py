@@ -1,1 +1,0 @@
-"""From a queued run to its outcome: workers, processes, output and recovery."""
