@@ -14,49 +14,49 @@ class Sabotage(NamedTuple):
     broken: str
 
 
-FINISH = "    ledger.runs.finish(run, outcome, ended_at or now)\n"
-RECOVER = "ledger.runs.finish(run, outcome, runtime.clock.now())"
+FINISH = "    tx.runs.finish(run, outcome, ended_at or now)\n"
+RECOVER = "record(runtime, tx, run, tx.jobs.get(run.job_id).job(), Result(outcome))"
 SABOTAGE = {
     "unrecorded_slot": Sabotage(
         "one_outcome",
-        "claim.py",
-        "stretch, now) for stretch in stretches]",
-        "stretch, now) for stretch in stretches if stretch.verdict is RUN]",
+        "engine/claim.py",
+        "slots, now) for slots in ranges]",
+        "slots, now) for slots in ranges if slots.verdict is RUN]",
     ),
     "false_failure": Sabotage(
         "one_outcome",
-        "running/finish.py",
+        "engine/finish.py",
         FINISH,
-        f"    if run.id % 3 == 0: outcome, letter = Outcome('failed'), None\n{FINISH}",
+        f"    if run.id % 3 == 0: result = Result(outcome := Outcome(Status.FAILED))\n{FINISH}",
     ),
     "rerun": Sabotage(
-        "started_once", "running/recovery.py", RECOVER, "ledger.runs.requeue(run, outcome, 0)"
+        "started_once", "engine/recovery.py", RECOVER, "tx.runs.retry(run, outcome, 0)"
     ),
     "spared_orphan": Sabotage(
-        "no_overlap", "running/recovery.py", "if _end_group(Scratch(home, run.id)):", "if True:"
+        "no_overlap", "engine/recovery.py", "if _end_group(Scratch(runtime.home, run.id)):", "if True:"
     ),
     "early_checkpoint": Sabotage(
         "checkpoint_with_message",
-        "running/finish.py",
+        "engine/finish.py",
         FINISH,
-        "    [ledger.jobs.carry(run.job_id, *item) for item in outcome.carry.items()]\n"
-        f"    ledger.db.commit(); time.sleep(0.1); ledger.db.execute('BEGIN IMMEDIATE')\n{FINISH}",
+        "    [tx.jobs.carry(run.job_id, *item) for item in outcome.carry.items()]\n"
+        f"    tx._db.commit(); time.sleep(0.1); tx._db.execute('BEGIN IMMEDIATE')\n{FINISH}",
     ),
     "lost_checkpoint": Sabotage(
         "checkpoint_with_message",
-        "running/recovery.py",
+        "engine/recovery.py",
         RECOVER,
-        f"{RECOVER}; ledger.jobs.carry(run.job_id, 'checkpoint', b'')",
+        f"{RECOVER}; tx.jobs.carry(run.job_id, 'checkpoint', b'')",
     ),
     "false_delivery": Sabotage(
         "message_arrives",
-        "outbox/sender.py",
+        "engine/outbox/sender.py",
         "mark_failed(pending, cause, retry_at, error.unconfirmed)",
         "mark_sent(pending)",
     ),
     "false_death": Sabotage(
         "message_arrives",
-        "outbox/sender.py",
+        "engine/outbox/sender.py",
         "        message = self._message(transport, pending)\n",
         "        if pending.id % 9 == 0: raise DeliveryError('not tried', permanent=True)\n"
         "        message = self._message(transport, pending)\n",

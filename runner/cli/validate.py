@@ -56,4 +56,5 @@ def print_problems(problems: list[Problem], *, err: bool = False) -> None:
 def schema_command(as_json: bool) -> None:
     """Print the registry's JSON Schema, for your editor."""
     home = current_home()
-    print_json(registry_schema(load_plugins(home, disabled_plugins(home))))
+    # Our own plugins are safe to load, and a registry may keep the fields of one that is disabled.
+    print_json(registry_schema(load_plugins(home, disabled_plugins(home), all_built_ins=True)))

@@ -10,6 +10,8 @@ import pluggy
 from runner.base.errors import did_you_mean
 from runner.model.job import Job
 
+BUILT_IN = "built in"
+
 
 class Extension:
     """Something that a plugin offers under a name. Each subclass is one kind."""
@@ -32,6 +34,10 @@ class Plugin(msgspec.Struct):
     module: str | None = None
     error: str | None = None
     disabled: bool = False
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.source == BUILT_IN
 
     def is_used_by(self, job: Job) -> bool:
         return any(extension.is_used_by(job) for extension in self.provides)

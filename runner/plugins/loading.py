@@ -15,14 +15,18 @@ from runner.base.errors import explain
 from runner.base.home import Home
 from runner.plugins import hookspecs
 from runner.plugins.boundary import guard
-from runner.plugins.catalog import Catalog, Extension, Plugin
+from runner.plugins.catalog import BUILT_IN, Catalog, Extension, Plugin
 from runner.plugins.features import feature_modules
 
 MAX_IMPORT_SECONDS = 10
 
 
 def load_plugins(
-    home: Home | None, disabled: Collection[str] = (), *, with_features: bool = True
+    home: Home | None,
+    disabled: Collection[str] = (),
+    *,
+    with_features: bool = True,
+    all_built_ins: bool = False,
 ) -> Catalog:
     """Features, built-ins, other packages, then the home's drop-ins. The last of a name wins."""
     catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT))
@@ -31,7 +35,7 @@ def load_plugins(
         catalog.manager.register(module)  # It is our own code, so it needs no boundary.
     for plugin, load in [*_installed(), *(_drop_ins(home) if home else ())]:
         catalog.plugins.append(plugin)
-        plugin.disabled = plugin.name in disabled
+        plugin.disabled = plugin.name in disabled and not (all_built_ins and plugin.is_built_in)
         if not plugin.disabled:
             _register(catalog, plugin, load)
     return catalog
@@ -46,7 +50,7 @@ def _installed() -> Iterator[tuple[Plugin, Callable[[], object]]]:
     for point in sorted(
         entry_points(group=hookspecs.PROJECT), key=lambda one: not is_built_in(one.module)
     ):
-        source = "built in" if is_built_in(point.module) else f"the module {point.module}"
+        source = BUILT_IN if is_built_in(point.module) else f"the module {point.module}"
         yield Plugin(point.name, source), point.load
 
 

@@ -13,12 +13,13 @@ run_cli()
 def test_a_newer_ledger_is_refused_untouched(home):
     home.add_job("a", schedule="* * * * *", command="true")
     home.tick(at("08:00"))
+    [(version,)] = sql(home, "PRAGMA user_version")
     sql(home, "PRAGMA user_version = 999")
     before = (home.path / "var/ledger.db").read_bytes()
     for words in (["tick"], ["history"], ["pause", "a"]):
         assert "newer tickrunner" in home.cli(*words, exits=1).stderr
     assert (home.path / "var/ledger.db").read_bytes() == before
-    sql(home, "PRAGMA user_version = 1")
+    sql(home, f"PRAGMA user_version = {version}")
 
 
 def test_a_migration_waits_for_live_workers_and_nothing_starts_meanwhile(home):

@@ -73,9 +73,7 @@ def test_logs_follow_a_run_to_its_end(home):
     assert follower.communicate() == ("two\n", "log\n")
 
 
-@pytest.mark.parametrize("has_proc", sorted({groups.HAS_PROC, False}))
-def test_a_group_is_ended_with_or_without_proc(monkeypatch, has_proc):
-    monkeypatch.setattr(groups, "HAS_PROC", has_proc)
+def test_a_group_is_ended_with_its_children():
     line = "sleep 60 & echo $!; wait"
     with subprocess.Popen(
         line, shell=True, start_new_session=True, stdout=subprocess.PIPE
