@@ -1,4 +1,4 @@
-"""All that a plugin may import. docs/plugins.md describes it."""
+"""All that a plugin may import. docs/api.md describes it."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

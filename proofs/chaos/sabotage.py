@@ -33,7 +33,10 @@ SABOTAGE = {
         "started_once", "engine/recovery.py", RECOVER, "tx.runs.retry(run, outcome, 0)"
     ),
     "spared_orphan": Sabotage(
-        "no_overlap", "engine/recovery.py", "if _end_group(Scratch(runtime.home, run.id)):", "if True:"
+        "no_overlap",
+        "engine/recovery.py",
+        "if _end_group(Scratch(runtime.home, run.id)):",
+        "if True:",
     ),
     "early_checkpoint": Sabotage(
         "checkpoint_with_message",

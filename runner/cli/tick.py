@@ -2,6 +2,9 @@
 
 import sys
 import time
+from contextlib import suppress
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import click
 
@@ -42,8 +45,19 @@ def tick_command(wait: bool, now: str | None, force: bool, as_json: bool) -> int
 
 
 def _clock_at(home: Home, text: str) -> Clock:
-    try:
-        zone = load_registry(home).settings.zone
-    except BrokenRegistry:  # The tick goes on with the last good copy, and reports the damage.
-        zone = zone_named(host_zone_name())
+    zone = zone_named("UTC") if _has_offset(text) else _zone_of(home)
     return Clock(instant_of("--now", text, zone) - time.time())
+
+
+def _has_offset(text: str) -> bool:
+    """Then the registry need not be read twice."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text).tzinfo is not None
+    return False
+
+
+def _zone_of(home: Home) -> ZoneInfo:
+    try:
+        return load_registry(home).settings.zone
+    except BrokenRegistry:  # The tick goes on with the last good copy, and reports the damage.
+        return zone_named(host_zone_name())

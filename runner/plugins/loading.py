@@ -8,6 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
 from threading import current_thread, main_thread
+from types import FunctionType, MethodType, ModuleType
 
 import pluggy
 
@@ -19,6 +20,7 @@ from runner.plugins.catalog import BUILT_IN, Catalog, Extension, Plugin
 from runner.plugins.features import feature_modules
 
 MAX_IMPORT_SECONDS = 10
+_FUNCTIONS = (FunctionType, MethodType)
 
 
 def load_plugins(
@@ -101,16 +103,11 @@ def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> N
         with redirect_stdout(sys.stderr), _time_limit():  # A print must not spoil `--json`.
             module = load()
         plugin.module = getattr(module, "__name__", None)
-        manager.register(module, key)
-        manager.check_pending()  # Refuses a misspelt hook.
         offered = [
             each for each in map(_extension, vars(module).values()) if isinstance(each, Extension)
         ]
-        for caller in manager.get_hookcallers(module) or ():
-            for hook in (each for each in caller.get_hookimpls() if each.plugin is module):
-                guard(plugin, hook, hookspecs.ANSWERS.get(caller.name))
-                if caller.name == "runner_register":
-                    offered += hook.function()  # type: ignore[arg-type]
+        if _may_have_hooks(manager, module):
+            offered += _register_hooks(manager, plugin, module, key)
     except (Exception, SystemExit) as error:
         if manager.has_plugin(key):
             manager.unregister(name=key)
@@ -119,3 +116,26 @@ def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> N
         return
     for extension in offered:
         catalog.add(plugin, extension)
+
+
+def _may_have_hooks(manager: pluggy.PluginManager, module: object) -> bool:
+    """Most plugins have none, and pluggy's own search would be half of a short command."""
+    functions = (name for name, value in vars(module).items() if isinstance(value, _FUNCTIONS))
+    return not isinstance(module, ModuleType) or any(
+        manager.parse_hookimpl_opts(module, name) for name in functions
+    )
+
+
+def _register_hooks(
+    manager: pluggy.PluginManager, plugin: Plugin, module: object, key: str
+) -> list[Extension]:
+    """Returns what the plugin's `runner_register` offers."""
+    manager.register(module, key)
+    manager.check_pending()  # Refuses a misspelt hook.
+    offered: list[Extension] = []
+    for caller in manager.get_hookcallers(module) or ():
+        for hook in (each for each in caller.get_hookimpls() if each.plugin is module):
+            guard(plugin, hook, hookspecs.ANSWERS.get(caller.name))
+            if caller.name == "runner_register":
+                offered += hook.function() or ()  # type: ignore[arg-type]
+    return offered

@@ -115,7 +115,7 @@ def test_a_spent_quota_gives_one_notice_and_a_lasting_cooldown_and_spares_script
 
 @pytest.mark.parametrize(
     "trouble",
-    [HANG, error(429), error(529), error(200)],
+    [pytest.param(HANG, marks=pytest.mark.slow), error(429), error(529), error(200)],
     ids=["hang", "limit", "overload", "as a 200"],
 )
 def test_the_fallback_gets_its_turn_and_the_next_run_goes_straight_to_it(home, models, trouble):

@@ -2,6 +2,8 @@ import os
 import signal
 from datetime import datetime, timedelta
 
+import pytest
+
 from support.chats import QUICK, texts
 from support.helpers import HOLD, at, held_pids, is_alive, lines, ps, python, wait_until
 
@@ -35,6 +37,7 @@ def signs(fake):
     return "".join(text[0] for text in texts(fake))
 
 
+@pytest.mark.slow
 def test_100_failures_give_one_alert_bounded_reminders_and_one_recovery(home, telegram):
     alerting(home, telegram, {"name": "a", "schedule": "0 */4 * * *", "command": FLAKY})
     tick_through(home, [True] * 100 + [False] * 2, minutes_apart=240)

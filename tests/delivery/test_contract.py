@@ -6,8 +6,10 @@ from support.chats import CHATS, EVERY_REMOTE, SERVICES, reporting, statuses, te
 from support.helpers import at, lines
 
 
-def for_each(names):
-    return pytest.mark.parametrize("service", names, indirect=True)
+def for_each(names, slow=("apprise",)):
+    """Apprise is slow to import, so `make test` gives it only the first test."""
+    cases = [pytest.param(name, marks=[pytest.mark.slow] * (name in slow)) for name in names]
+    return pytest.mark.parametrize("service", cases, indirect=True)
 
 
 def test_the_contract_covers_every_built_in_but_file(home):
@@ -16,7 +18,7 @@ def test_the_contract_covers_every_built_in_but_file(home):
     assert deliveries - {"file"} == {name.split()[0] for name in EVERY_REMOTE}
 
 
-@for_each(EVERY_REMOTE)
+@for_each(EVERY_REMOTE, slow=())
 def test_script_text_arrives_literally(home, service):
     text = (
         "# 1. *a* __init__.py `x` <b>&amp; [y](z) ~~é~~ 日本 🙂 \\n\n> q\n- https://a.example/b_c_d"
@@ -74,7 +76,7 @@ def test_a_rate_limit_is_waited_out_and_sending_resumes_at_its_part(home, servic
     assert (texts(service), statuses(home)) == (parts, ["sent"])
 
 
-@for_each(SERVICES)
+@for_each(SERVICES, slow=SERVICES.keys() - {"telegram"})  # Each takes three real timeouts.
 def test_a_stall_is_unconfirmed_and_resent_a_bounded_number_of_times(home, service):
     service.fault_for = lambda _: service.accept_then_stall()
     reporting(home, "news", service.target, {"send_timeout": 0.3}, alert=False)

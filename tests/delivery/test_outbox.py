@@ -52,6 +52,7 @@ def test_a_stalled_target_delays_no_other_target_and_no_job(home, telegram):
     telegram.fault_for = None
 
 
+@pytest.mark.slow
 def test_a_chats_pace_holds_across_its_topics_and_workers(home, telegram):
     targets = [f"telegram:{telegram.chat}", f"telegram:{telegram.chat}:{telegram.thread}"]
     jobs = [{"name": str(n), "deliver": targets[n % 2]} for n in range(6)]

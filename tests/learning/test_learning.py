@@ -26,6 +26,7 @@ def note(home, text, *flags):
     return home.json("lessons", "consolidate")["changes"]
 
 
+@pytest.mark.slow
 def test_a_fortnight(home, models):
     invoices = {"name": "invoices", "prompt": "Export the invoices.", "schedule": "0 9 7-9,12 * *"}
     weather = {

@@ -1,3 +1,5 @@
+import pytest
+
 from support.helpers import HOLD, at, held_pids, outcomes, python, release, sql, wait_until
 
 NEXT_RELEASE = """
@@ -22,6 +24,7 @@ def test_a_newer_ledger_is_refused_untouched(home):
     sql(home, f"PRAGMA user_version = {version}")
 
 
+@pytest.mark.slow
 def test_a_migration_waits_for_live_workers_and_nothing_starts_meanwhile(home):
     home.add_job("slow", schedule="0 8 * * *", command=HOLD)
     home.add_job("next", schedule="1 8 * * *", command="true")

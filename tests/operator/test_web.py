@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 import requests
-from playwright.sync_api import expect, sync_playwright
 
 from support.busy_home import fill
 from support.helpers import HOLD, lines, start, wait_until
@@ -43,6 +42,8 @@ def test_only_the_token_the_right_host_and_our_own_forms_get_in(home, address):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 @pytest.mark.slow
 def test_in_chromium_with_125_jobs_and_100_000_runs(home, address):
+    from playwright.sync_api import expect, sync_playwright
+
     names = fill(home, 100_000, [HOSTILE, "x" * 128, "slow"])
     home.write("says", f"</pre><script>alert(1)</script>{HOSTILE}")
     home.cli("edit", "--command", "cat says; cat says >&2", "--deliver", "file:box", "--", HOSTILE)

@@ -37,6 +37,7 @@ def worker_of(script_pid):
 
 
 @pytest.mark.cold
+@pytest.mark.slow
 def test_a_slot_whose_tick_was_killed_still_runs_once(home):
     home.add_job("a", schedule="0 8 * * *", command="echo ran >> log")
     assert python(home, DIE_AFTER_THE_CLAIM, "tick", "--now", at("08:00")).returncode == -9
@@ -114,6 +115,7 @@ def test_with_an_unusable_lock_folder_the_tick_fails_and_claims_nothing(home):
 
 @pytest.mark.parametrize("step", [{"command": f"{HOLD}; echo done"}, {"collector": "hold"}])
 @pytest.mark.cold
+@pytest.mark.slow
 def test_a_run_is_recorded_and_delivered_though_the_package_is_replaced(home, tmp_path, step):
     site = tmp_path / "site"
     shutil.copytree(CHECKOUT / "runner", site / "runner")

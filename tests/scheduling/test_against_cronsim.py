@@ -54,7 +54,10 @@ def compare(expression, zone, start, count):
     assert list(ours)[: len(expected)] == expected, (expression, str(zone), start)
 
 
-@pytest.mark.parametrize("name", ZONES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (at % 4 > 0)) for at, name in enumerate(ZONES)],
+)
 def test_slots_around_clock_changes(name):
     rng, zone = random.Random(name), ZoneInfo(name)
     changes = clock_changes(zone, 2025)

@@ -9,8 +9,6 @@ from glob import glob
 from itertools import count
 from pathlib import Path
 
-import psycopg
-
 PASSWORD = "correct-horse-battery"
 _FOLDERS = os.pathsep.join([os.environ["PATH"], *sorted(glob("/usr/lib/postgresql/*/bin"))[::-1]])
 PG_CTL = shutil.which("pg_ctl", path=_FOLDERS)
@@ -61,6 +59,8 @@ class Postgres:
 
 
 def query(url, statement):
+    import psycopg
+
     with psycopg.connect(url, autocommit=True, options="-c search_path=tickrunner") as db:
         cursor = db.execute(statement)
         return cursor.fetchall() if cursor.description else []
