@@ -3,8 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 RUNNER := $(BIN)/runner --home .
-# One more worker than a small machine has cores, because the tests often wait for a process.
-PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 BENCH := $(VENV)/bench
 CHAOS := PYTHONPATH=tests $(BIN)/python -m proofs.chaos
 

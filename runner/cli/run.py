@@ -41,9 +41,10 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
         (print_json if as_json else _print_preview)(preview(home, registry, job, instant))
         return 0
 
-    echo = {"stdout": _Echo(sys.stdout.buffer), "stderr": _Echo(sys.stderr.buffer)}
+    streams = {} if as_json else {"stdout": sys.stdout, "stderr": sys.stderr}
+    echo = {name: _Echo(stream.buffer) for name, stream in streams.items()}
     with Runtime(home, plugins=registry.plugins) as runtime:
-        run_id = run_now(runtime, job, instant, {} if as_json else {**echo}, no_deliver)
+        run_id = run_now(runtime, job, instant, echo, no_deliver)
         entry = entry_of(runtime.ledger, run_id)
         assert entry
         output = runtime.ledger.runs.logs(run_id, entry["attempt"]).get("output")

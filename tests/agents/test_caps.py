@@ -8,7 +8,7 @@ import pytest
 
 from fakes.models import HANG, Say, call, error
 from support.agents import agent_jobs, alerts, both_protocols, ending
-from support.helpers import at, is_alive, lines, ps, wait_until
+from support.helpers import at, is_alive, lines, ps, slow, wait_until
 
 
 @both_protocols
@@ -54,6 +54,7 @@ def test_no_budget_is_passed_whatever_the_replies_and_however_many_run_at_once(
     assert home.json("costs")["by_day"][0]["cost_usd"] == pytest.approx(sum(models.bill))
 
 
+@pytest.mark.slow
 def test_a_days_budget_returns_the_next_day_and_its_refusals_share_one_alert(home, models):
     models.script.append(Say("long", tokens=10**6))
     agent_jobs(home, {}, {"name": "b"}, daily_budget_usd=0.05, max_parallel_agents=1)
@@ -96,6 +97,7 @@ def test_a_killed_run_keeps_what_it_spent_and_the_worst_case_of_its_last_request
     assert total["unconfirmed_usd"] > 0.1
 
 
+@pytest.mark.slow
 def test_a_spent_quota_gives_one_notice_and_a_lasting_cooldown_and_spares_scripts(home, models):
     models.reply = lambda _: error(402, "Insufficient credits")
     agents = [{"name": f"agent {n}", "command": f"echo news {n}"} for n in range(30)]
@@ -115,7 +117,7 @@ def test_a_spent_quota_gives_one_notice_and_a_lasting_cooldown_and_spares_script
 
 @pytest.mark.parametrize(
     "trouble",
-    [pytest.param(HANG, marks=pytest.mark.slow), error(429), error(529), error(200)],
+    [*slow(HANG), error(429), error(529), error(200)],
     ids=["hang", "limit", "overload", "as a 200"],
 )
 def test_the_fallback_gets_its_turn_and_the_next_run_goes_straight_to_it(home, models, trouble):
@@ -129,6 +131,7 @@ def test_the_fallback_gets_its_turn_and_the_next_run_goes_straight_to_it(home, m
     assert models.asked == ["m", "spare", "spare"]
 
 
+@pytest.mark.slow
 def test_without_a_fallback_no_other_model_is_asked(home, models):
     models.script += [error(429, **{"Retry-After": "0"}), HANG]
     agent_jobs(home, {"model_timeout": 2})

@@ -101,6 +101,7 @@ def test_news_that_a_collector_prints_once_survives_the_model_being_down(home, m
     assert ending(home.tick(at("10:00"))[0]) == ("ok", "no_output")
 
 
+@pytest.mark.slow
 def test_text_that_fails_three_runs_is_set_aside_with_an_alert(home, models):
     models.reply = lambda body: error(400) if "news 08" in str(body) else "summary"
     agent_jobs(home, {"command": "echo news $(echo $RUNNER_SLOT | cut -c12-13)"})
@@ -132,6 +133,7 @@ def test_a_change_waits_until_it_is_handled_and_no_change_calls_no_model(home, m
     assert endings == ["failed", "ok", "skipped"] and "\nnew\n" in models.prompt()
 
 
+@pytest.mark.slow
 def test_a_jobs_own_last_output_does_not_make_its_prompt_grow(home, models):
     models.reply = lambda _: f"report {len(models.bodies)}"
     agent_jobs(home, {"context_from": "self"})

@@ -116,6 +116,7 @@ def test_which_addresses_are_private(address):
     assert not is_public(address) and is_public("93.184.215.14")
 
 
+@pytest.mark.slow
 def test_tools_come_from_plugins_and_mcp_servers(home, models):
     plugin = "@tool('maths')\ndef double(ctx, n: int) -> list:\n    'Doubles.'\n    return [n * 2]"
     home.write("plugins/maths.py", f"from runner.api import tool\n{plugin}")

@@ -46,6 +46,7 @@ def test_100_failures_give_one_alert_bounded_reminders_and_one_recovery(home, te
     assert "times in 7d" in texts(telegram)[3]
 
 
+@pytest.mark.slow
 def test_a_flapping_job_falls_quiet_until_it_has_stayed_well(home, telegram):
     alerting(home, telegram, {"name": "a", "schedule": "*/10 * * * *", "command": FLAKY})
     tick_through(home, [True, False] * 10 + [False] * 7 + [True], minutes_apart=10)
@@ -84,6 +85,7 @@ def test_many_failures_at_once_are_one_summary_and_so_is_their_recovery(home, te
     ]
 
 
+@pytest.mark.slow
 def test_two_days_without_ticks_give_one_summary(home, telegram):
     daily = [{"name": f"j{n}", "schedule": "0 3 * * *", "command": "true"} for n in range(124)]
     alerting(home, telegram, *daily, {"name": "caught up", "command": "true"})

@@ -121,6 +121,7 @@ def test_a_missing_extra_gives_the_command_that_installs_it(home):
 
 
 @pytest.mark.skipif(not shutil.which("ntfy"), reason="needs the ntfy server")
+@pytest.mark.slow
 def test_a_message_through_apprise_is_read_back_from_a_real_ntfy(home):
     with socket.create_server(("127.0.0.1", 0)) as free:
         host = f"127.0.0.1:{free.getsockname()[1]}"

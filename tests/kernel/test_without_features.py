@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 from runner.plugins.features import FOLDER
-from support.helpers import at, lines, python
+from support.helpers import at, lines, python, slow
 
 FEATURES = sorted(file.parent.name for file in FOLDER.glob("*/__init__.py"))
 
 
-@pytest.mark.parametrize("removed", [*([name] for name in FEATURES), FEATURES], ids="+".join)
+@pytest.mark.parametrize("removed", [*slow(*([name] for name in FEATURES)), FEATURES], ids="+".join)
 def test_a_script_job_ticks_records_and_delivers(home, tmp_path, removed):
     copy = shutil.copytree(FOLDER.parent, tmp_path / "source/runner")
     for name in removed:

@@ -232,6 +232,7 @@ def test_files_as_people_edit_them_and_a_crowded_prompt(home, models):
     assert "latin.md is not UTF-8" in home.cli("lessons", "consolidate", exits=1).stderr
 
 
+@pytest.mark.slow
 def test_what_is_no_sighting_adds_no_source(home, models):
     reader = {"name": "reader", "prompt": "Read.", "enabled_toolsets": ["memory", "file"]}
     agent_jobs(home, reader, {"name": "clean", "prompt": "Hi.", "memory": False})

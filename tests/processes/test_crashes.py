@@ -48,6 +48,7 @@ def test_a_slot_whose_tick_was_killed_still_runs_once(home):
 
 
 @pytest.mark.cold
+@pytest.mark.slow
 def test_a_killed_workers_script_is_ended_before_the_next_slot_starts(home):
     home.add_job("a", schedule="* * * * *", command=f"echo partial; {HOLD}", retries=3)
     home.tick(at("08:00"), wait=False)
@@ -77,6 +78,7 @@ def test_a_worker_that_is_told_to_stop_ends_its_job_and_records_it(home):
 
 
 @pytest.mark.cold
+@pytest.mark.slow
 def test_ctrl_c_ends_a_manual_run_and_its_script(home):
     home.add_job("a", command=HOLD)
     # In the background of a shell the suite ignores SIGINT, and its children would inherit that.

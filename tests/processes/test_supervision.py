@@ -21,6 +21,7 @@ def test_a_timeout_ends_a_grandchild_that_ignores_sigterm(home):
 
 
 @pytest.mark.cold
+@pytest.mark.slow
 def test_a_timeout_ends_a_collector(home):
     plugin = "import time\nfrom runner.api import *\nf = collector('f')(lambda ctx: time.sleep(60))"
     home.write("plugins/f.py", plugin)
@@ -83,6 +84,7 @@ def test_a_group_is_ended_with_its_children():
     wait_until(lambda: not is_alive(child))
 
 
+@pytest.mark.slow
 def test_a_stalled_reader_does_not_stall_the_timeout(home):
     home.add_job("a", command="yes", timeout=1)
     run = start(home, "run", "a")

@@ -10,6 +10,7 @@ def jobs(home):
     return json.loads(home.read("registry.json"))["jobs"]
 
 
+@pytest.mark.slow
 def test_parallel_edits_all_survive_while_jobs_finish(home):
     busy = [{"name": name, "schedule": "0 8 * * *", "command": HOLD} for name in ("x", "y", "z")]
     home.write_registry(busy)

@@ -9,6 +9,7 @@ import pytest
 from cronsim import CronSim, CronSimError
 
 from runner.schedules.forms import parse_schedule
+from support.helpers import slow
 
 ZONES = [
     "America/New_York",
@@ -54,10 +55,7 @@ def compare(expression, zone, start, count):
     assert list(ours)[: len(expected)] == expected, (expression, str(zone), start)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.slow] * (at % 4 > 0)) for at, name in enumerate(ZONES)],
-)
+@pytest.mark.parametrize("name", [*ZONES[::6], *slow(*sorted({*ZONES} - {*ZONES[::6]}))])
 def test_slots_around_clock_changes(name):
     rng, zone = random.Random(name), ZoneInfo(name)
     changes = clock_changes(zone, 2025)

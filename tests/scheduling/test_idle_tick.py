@@ -57,6 +57,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen(home):
     assert lines(home, "log") == ["ran"]
 
 
+@pytest.mark.slow
 def test_a_new_drop_in_is_seen(home):
     home.add_job("a", schedule="* * * * *", collector="late")
     become_idle(home)

@@ -53,6 +53,7 @@ def talk(homes, *clocks):
             assert {entry["status"] for entry in home.tick(at(clock))} <= {"ok", "missed"}
 
 
+@pytest.mark.slow
 def test_a_clean_exchange_ends_in_ack_and_a_stale_report_in_one_escalation(two, bots):
     talk(two, "08:02")
     for number in range(230):
@@ -75,6 +76,7 @@ def test_a_clean_exchange_ends_in_ack_and_a_stale_report_in_one_escalation(two, 
     ]
 
 
+@pytest.mark.slow
 def test_a_silent_peer_is_escalated_once_and_a_crash_sends_no_second_reply(two, bots):
     asker, worker = two
     talk([asker], "08:02", "08:10", "08:20", "08:30")
@@ -109,6 +111,7 @@ def test_outputs_are_reviewed_and_each_trouble_is_escalated_once(home, bots):
     assert said(bots) == [("[ESCALATION_NOTICE]", PERSON)] * 4
 
 
+@pytest.mark.slow
 def test_a_model_reviews_only_what_passes_the_plain_checks_in_a_channel(home, bots, models):
     join(home, bots, ASKER, WORKER)
     params = [
@@ -133,6 +136,7 @@ def test_a_model_reviews_only_what_passes_the_plain_checks_in_a_channel(home, bo
     assert "not in DISCORD_ALLOW_BOT_CHANNELS" in home.run("supervisor-review")["reason"]
 
 
+@pytest.mark.slow
 def test_no_trouble_is_lost_to_a_long_queue_or_a_long_notice(home, bots):
     join(home, bots, ASKER, WORKER)
     names = [f"job-{number}" for number in range(6)]

@@ -6,6 +6,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from support.warm.home import warmed
 
 CHECKOUT = Path(__file__).parents[2]
@@ -84,3 +86,8 @@ def start(home, *words):
 
 
 IS_ROOT = os.geteuid() == 0
+
+
+def slow(*values):
+    """Cases for `parametrize` that `make test` leaves to `make test-all`."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]

@@ -5,6 +5,7 @@ own, with its own arguments, environment, folder, descriptors and exit code.
 
     plugin.py    the fixture, and starting and stopping the parents
     home.py      the ScratchHome that the tests use
+    resident.py  the process that runs most commands, with no fork
     routing.py   which parent runs a command
     parent.py    the process that forks on request
     preload.py   what a parent imports

@@ -47,10 +47,10 @@ def run(request, folder):
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         _take_descriptors(request)
         os.chdir(request.cwd)
-        _take_environment(request.env)
-        _open_streams()
+        take_environment(request.env)
+        open_streams()
         _start_descendants_warm(folder)
-        code = _run_program(*request.words)
+        code = run_program(*request.words)
         _shut_down()
     except BaseException:
         traceback.print_exc()
@@ -71,13 +71,13 @@ def _take_descriptors(request):
         os.close(descriptor)
 
 
-def _take_environment(env):
+def take_environment(env):
     os.environ.clear()
     os.environ.update({os.fsdecode(name): os.fsdecode(value) for name, value in env.items()})
     time.tzset()
 
 
-def _open_streams():
+def open_streams():
     """The parent's streams remember what kind of file they were opened on."""
     unbuffered = "PYTHONUNBUFFERED" in os.environ
 
@@ -108,7 +108,7 @@ def _start_descendants_warm(folder):
     subprocess.Popen.__init__ = start_warm
 
 
-def _run_program(flag, program, *arguments):
+def run_program(flag, program, *arguments):
     """Returns the exit code."""
     sys.argv = [flag, *arguments]
     try:

@@ -1,4 +1,4 @@
-"""A ScratchHome whose commands are forked from a warm parent."""
+"""A ScratchHome whose commands run in the resident process, or in a fork of a warm parent."""
 
 import io
 import os
@@ -12,21 +12,29 @@ from support.warm.routing import PYTHON, address_for, through_stand_in
 
 
 class WarmHome(ScratchHome):
-    def __init__(self, path, sockets):
+    def __init__(self, path, sockets, resident):
         super().__init__(path)
-        self.sockets = sockets
+        self.sockets, self._resident = sockets, resident
 
     def cli(self, *words, exits=0, stdin=""):
         argv, typed = [*self.argv, *map(os.fspath, words)], stdin.encode()
         address = address_for(self.sockets, argv, self.env)
         if not address or len(typed) > select.PIPE_BUF:  # More might not fit in the pipe.
             return super().cli(*words, exits=exits, stdin=stdin)
-        ending = _run(address, argv[len(PYTHON) :], self.env, typed)
-        result = subprocess.CompletedProcess(argv, *ending)
+        run = _run if self._needs_own_process(words) else self._resident.run
+        code, *printed = run(address, argv[len(PYTHON) :], self.env, typed)
+        # The wrapper translates line endings, as subprocess does.
+        texts = (io.TextIOWrapper(io.BytesIO(data), "utf-8").read() for data in printed)
+        result = subprocess.CompletedProcess(argv, code, *texts)
         if exits not in (None, result.returncode):
             said = result.stdout + result.stderr
             raise AssertionError(f"runner {' '.join(words)} exited {result.returncode}:\n{said}")
         return result
+
+    def _needs_own_process(self, words):
+        """A drop-in may change its process, a process reads its zone once, and workers live on."""
+        leaves_workers = "tick" in words and "--wait" not in words
+        return leaves_workers or self.env.get("TZ") != "UTC" or any(self.path.glob("plugins/*.py"))
 
 
 def warmed(home, argv):
@@ -63,5 +71,4 @@ def _read_to_the_end(*pipes):
                 received[pipe] += data
             else:
                 still_open.remove(pipe)
-    # The wrapper translates line endings, as subprocess does.
-    return [io.TextIOWrapper(io.BytesIO(data), "utf-8").read() for data in received.values()]
+    return received.values()

@@ -10,7 +10,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from support.warm import child
+from support.warm import child, resident  # noqa: F401 (a child finds it in sys.modules)
 from support.warm.client import encode
 from support.warm.preload import preload
 

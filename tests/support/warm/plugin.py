@@ -11,6 +11,7 @@ import pytest
 
 from runner.testing import ScratchHome
 from support.warm.home import WarmHome
+from support.warm.resident import Resident
 from support.warm.routing import PARENTS
 
 _SOCKETS = pytest.StashKey[str | None]()
@@ -59,15 +60,21 @@ def _start_parent(address):
         )
 
 
+@pytest.fixture(scope="session")
+def resident():
+    with closing(Resident()) as resident:
+        yield resident
+
+
 @pytest.fixture
-def new_home(request, tmp_path):
+def new_home(request, tmp_path, resident):
     """Makes a home of the given name, which is closed after the test."""
     sockets = request.config.stash[_SOCKETS]
     is_cold = not sockets or request.node.get_closest_marker("cold")
 
     def make(name):
         path = tmp_path / name
-        home = ScratchHome(path) if is_cold else WarmHome(path, sockets)
+        home = ScratchHome(path) if is_cold else WarmHome(path, sockets, resident)
         return stack.enter_context(closing(home))
 
     with ExitStack() as stack:
