@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from runner import __version__
+from runner.base.deadline import Overdue, in_thread
 from runner.base.errors import DeliveryError
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 _USER_AGENT = f"tickrunner/{__version__}"
 _MAX_REPLY_BYTES = 1 << 20
 _PASSING = (408, 425, 429)
+SLOWEST_UPLOAD = 100_000  # Bytes a second. A large upload gets that much longer to finish.
+_CONNECT_SHARE = 0.9  # Connecting must fail first, since then we know that nothing was sent.
 
 
 class Reply(msgspec.Struct):
@@ -84,8 +87,11 @@ class Client:
             options["proxies"] = {"https": proxy}
         # A redirect would turn a POST into a GET, whose 200 would pass for a delivery.
         send = partial(self._session.request, method, url, allow_redirects=False, **options)
+        timeout = (
+            self._timeout + _size_of([options.get("data"), options.get("files")]) / SLOWEST_UPLOAD
+        )
         try:
-            reply = _exchange(send, self._timeout, _MAX_REPLY_BYTES)
+            reply = _exchange(send, timeout, _MAX_REPLY_BYTES)
         except OSError as error:
             raise self._no_answer(host, error) from None
         reply.host = host  # Errors name the host as the user wrote it, and not in Punycode.
@@ -152,8 +158,34 @@ class Client:
 def _exchange(
     send: Callable[..., "requests.Response"], timeout: float, max_bytes: int | None
 ) -> Reply:
-    """Sends a request and reads its reply. Every request's time and size limits apply here."""
-    with send(timeout=timeout, stream=True) as response:
+    """`timeout` is for the whole exchange. That of requests starts again with each byte."""
+    import requests
+
+    responses: list[requests.Response] = []
+
+    def exchange() -> Reply:
+        responses.append(send(timeout=(timeout * _CONNECT_SHARE, timeout + 1), stream=True))
+        return _read(responses[0], max_bytes)
+
+    try:
+        return in_thread(timeout, exchange)
+    except Overdue:
+        for response in responses:
+            with suppress(OSError, RuntimeError, ValueError):  # It has just ended by itself.
+                response.raw.shutdown()
+    raise requests.ReadTimeout(f"no whole answer within {timeout:g}s") from TimeoutError(
+        "timed out"
+    )
+
+
+def _size_of(body: object) -> int:
+    if isinstance(body, Mapping | list | tuple):
+        return sum(map(_size_of, body.values() if isinstance(body, Mapping) else body))
+    return len(body) if isinstance(body, bytes | str) else 0
+
+
+def _read(response: "requests.Response", max_bytes: int | None) -> Reply:
+    with response:
         body = bytearray()
         for chunk in response.iter_content(1 << 16):
             body += chunk
@@ -170,7 +202,13 @@ def _exchange(
 
 
 def _request_at(
-    address: str, method: str, url: str, *, timeout: float, stream: bool, **options: Any
+    address: str,
+    method: str,
+    url: str,
+    *,
+    timeout: tuple[float, float],
+    stream: bool,
+    **options: Any,
 ) -> "requests.Response":
     """Connects to `address`, and keeps the URL's host for the Host header and for TLS."""
     import requests

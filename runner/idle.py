@@ -38,7 +38,11 @@ def watch(paths: list[bytes]) -> bytes:
 
     It ends in a mark, so that a torn file cannot pass for a shorter list.
     """
-    return b"".join(b"\0%b\0%a" % (path, identity(path)) for path in paths) + b"\0."
+    return b"".join(map(watch_one, paths)) + b"\0."
+
+
+def watch_one(path: bytes) -> bytes:
+    return b"\0%b\0%a" % (path, identity(path))
 
 
 def _watch_again(recorded: bytes) -> bytes:

@@ -18,7 +18,7 @@ def _current_folder_is_a_home() -> bool:
         if os.path.exists("var/ledger.db"):
             return True
         with open("registry.json", encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(1 << 25)
+            text = file.read(1 << 20)  # A larger one is judged by its start, as if damaged.
     except OSError:
         return False
 

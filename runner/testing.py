@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,11 +80,13 @@ class ScratchHome:
 
     def close(self) -> None:
         """Cancels whatever still runs."""
+        from runner.base.errors import RunnerError
         from runner.base.home import Home
         from runner.ledger.database import Ledger
         from runner.ledger.history import find_runs
 
-        with Ledger(Home(self.path), read_only=True) as ledger:
+        live = []
+        with suppress(RunnerError), Ledger(Home(self.path), read_only=True) as ledger:
             live = find_runs(ledger, statuses=("running",))
         for entry in live:
             self.cli("cancel", entry["name"], exits=None)

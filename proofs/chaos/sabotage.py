@@ -15,7 +15,7 @@ class Sabotage(NamedTuple):
 
 
 FINISH = "    tx.runs.finish(run, outcome, ended_at or now)\n"
-RECOVER = "record(runtime, tx, run, tx.jobs.get(run.job_id).job(), Result(outcome))"
+RECOVER = "record(runtime, tx, run, job, result, cancelled=scratch.cancel.exists())"
 SABOTAGE = {
     "unrecorded_slot": Sabotage(
         "one_outcome",
@@ -30,7 +30,7 @@ SABOTAGE = {
         f"    if run.id % 3 == 0: result = Result(outcome := Outcome(Status.FAILED))\n{FINISH}",
     ),
     "rerun": Sabotage(
-        "started_once", "engine/recovery.py", RECOVER, "tx.runs.retry(run, outcome, 0)"
+        "started_once", "engine/recovery.py", RECOVER, "tx.runs.retry(run, result.outcome, 0)"
     ),
     "spared_orphan": Sabotage(
         "no_overlap",

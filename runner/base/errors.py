@@ -3,6 +3,7 @@
 import sqlite3
 import sys
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 
 class RunnerError(Exception):
@@ -11,6 +12,18 @@ class RunnerError(Exception):
 
 class BrokenRegistry(RunnerError):
     """The registry as a whole cannot be used."""
+
+
+class HomeFault(RunnerError):
+    """Nothing can be recorded, so nothing may start. `kind` tells one such fault from another."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class Unwind(BaseException):
+    """Ends our own work early. It is no Exception, so that it passes through plugins' code."""
 
 
 class JobError(RunnerError):
@@ -87,8 +100,13 @@ def complain(message: str) -> None:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message, or nothing."""
+    return _hint(word.strip().casefold()[:200], tuple(known))
+
+
+@lru_cache(maxsize=64)  # One typo may be in every job.
+def _hint(word: str, known: tuple[str, ...]) -> str:
     from difflib import get_close_matches
 
     by_folded = {name.casefold(): name for name in known}
-    close = get_close_matches(word.strip().casefold()[:200], by_folded, n=1)
+    close = get_close_matches(word, by_folded, n=1)
     return f'; did you mean "{by_folded[close[0]]}"?' if close else ""

@@ -3,6 +3,7 @@
 import os
 import pwd
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from runner.base.errors import RunnerError
@@ -22,6 +23,11 @@ class Home:
         self.scratch = self.var / "runs"
         self.ticks = self.var / "ticks"
         self.host_zone = self.var / "zone"  # As ticks see it: a shell may have another $TZ.
+        self.faults = self.var / "faults"
+        self.workers = self.var / "workers"
+        self.backups = self.var / "backups"
+        self.reserve = self.var / "reserve"
+        self.anchor = self.root / ".tickrunner"  # What must outlive the loss of `var/`.
         self.worker_log = self.var / "worker.log"
 
     def resolve(self, path: str) -> Path:
@@ -30,6 +36,9 @@ class Home:
             # Not $HOME, which may differ between cron and a shell.
             return Path(account().pw_dir + path[1:])
         return self.root / path
+
+    def new_backup_folder(self) -> Path:
+        return self.backups / datetime.now().strftime("%Y%m%d-%H%M%S-%f")
 
     def host_zone_name(self) -> str:
         with suppress(OSError):
@@ -53,7 +62,7 @@ class Home:
     def prepare(self) -> None:
         self.require_ownership()
         self.var.mkdir(mode=0o700, exist_ok=True)
-        for folder in (self.state, self.locks, self.scratch):
+        for folder in (self.state, self.locks, self.scratch, self.workers):
             folder.mkdir(exist_ok=True)
 
 

@@ -3,7 +3,8 @@
 import click
 import msgspec
 
-from runner.base.errors import RunnerError
+from runner.base.disk import require_writable
+from runner.base.errors import HomeFault, RunnerError
 from runner.console.options import command, current_home, json_option
 from runner.console.output import print_json, print_table
 from runner.engine.runtime import Runtime
@@ -16,12 +17,18 @@ from runner.views.doctor import examine
 @click.option("--offline", is_flag=True, help="Do not ask the chat services.")
 @json_option
 def doctor_command(offline: bool, as_json: bool) -> int:
-    """Check ticks, locks, scripts, secrets and targets. Posts nothing."""
-    with Runtime(current_home()) as runtime:
-        try:
-            findings = examine(runtime, load_registry(runtime.home), offline=offline)
-        except RunnerError as error:
-            findings = [Finding("home", "error", str(error))]
+    """Check the ledger, ticks, scripts, secrets and targets. Posts nothing."""
+    home = current_home()
+    home.require_registry()
+    home.require_ownership()
+    try:
+        require_writable(home)
+        with Runtime(home) as runtime:
+            findings = examine(runtime, load_registry(home), offline=offline)
+    except RunnerError as error:
+        findings = [
+            Finding(error.kind if isinstance(error, HomeFault) else "home", "error", str(error))
+        ]
     healthy = all(finding.status != "error" for finding in findings)
     if as_json:
         print_json({"ok": healthy, "checks": msgspec.to_builtins(findings)})

@@ -17,6 +17,7 @@ from runner.engine.cancel import cancel
 from runner.engine.history import entry_of
 from runner.engine.manual import run_now
 from runner.engine.runtime import Runtime
+from runner.engine.watchdog import resume_stopped_workers
 from runner.model.lifecycle import Status
 from runner.registry.validate import load_registry
 from runner.views.jobs import job_row
@@ -113,6 +114,7 @@ def _print_preview(facts: dict[str, Any]) -> None:
 @json_option
 def cancel_command(name: str, force: bool, as_json: bool) -> int:
     """Stop a job's running run, and drop its queued ones."""
+    resume_stopped_workers(current_home())
     with Runtime(current_home()) as runtime:
         row = job_row(runtime.home, runtime.ledger, name)
         runs = cancel(runtime, row.id, force) if row else []

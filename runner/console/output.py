@@ -13,7 +13,7 @@ import orjson
 _COLOURS = {
     **dict.fromkeys(("ok", "sent", "active"), "green"),
     **dict.fromkeys(("failed", "timeout", "interrupted", "dead", "invalid", "error"), "red"),
-    **dict.fromkeys(("missed", "pending", "warning", "paused"), "yellow"),
+    **dict.fromkeys(("missed", "unknown", "pending", "warning", "paused"), "yellow"),
     **dict.fromkeys(("running", "queued"), "cyan"),
 }
 

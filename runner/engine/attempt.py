@@ -1,15 +1,20 @@
 """The state of one attempt at a run, which its steps share. `perform.py` has the steps."""
 
+import os
+import time
 from functools import cached_property
 
 import msgspec
 
+from runner.base.deadline import not_counted
+from runner.base.errors import Unwind
 from runner.engine.runtime import Runtime
 from runner.engine.silence import apply_silence
 from runner.model.job import Job
 from runner.model.run import Outcome, Reason, Result, Run
 from runner.plugins.context import Command, Context, Input, RunRequest
 from runner.plugins.prepare import prepare
+from runner.process.groups import Group
 from runner.process.scratch import Scratch
 from runner.process.steps import Echo, Steps
 
@@ -21,9 +26,7 @@ class StepOutput(msgspec.Struct):
     is_trusted: bool = True  # Otherwise it may attach only the run's own files.
 
 
-class AttemptEnded(BaseException):
-    """Ends an attempt early. It is no Exception, so that it passes through plugins' code."""
-
+class AttemptEnded(Unwind):
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
 
@@ -57,13 +60,17 @@ class Attempt:
         self.carry: dict[str, bytes] = {}  # What this one leaves, if it succeeds.
         self.scratch = Scratch(runtime.home, run.id)
         self.scratch.create()
+        if run.held_by and not held:
+            self.scratch.asking.touch()
         self.steps = Steps(
             self.scratch,
             job.timeout,
             self.secrets.redactor,
             echo or {},
             lambda: runtime.stop_signal,
+            tethered=not runtime.has_ticks,
         )
+        Group.led_by(os.getpid(), time.monotonic() + job.timeout).save(self.scratch.worker)
 
     @cached_property
     def context(self) -> Context:
@@ -82,7 +89,8 @@ class Attempt:
 
     def check(self, command: Command) -> str | None:
         """Runs a command whose exit code is an answer. Returns why it failed, or None."""
-        failure = self.steps.run(prepare(self.context, lambda _: command), is_last=False)
+        with not_counted():  # The job's timeout applies, and not the deadline of the hook.
+            failure = self.steps.run(prepare(self.context, lambda _: command), is_last=False)
         if failure and failure.code != Reason.EXIT_CODE:
             raise AttemptEnded(failure)
         return failure.reason if failure else None

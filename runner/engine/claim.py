@@ -56,11 +56,16 @@ def _claim_job(tx: Transaction, row: JobRow, now: float) -> list[int | None]:
 def _not_entered(tx: Transaction, job: Job, row: JobRow, due: SlotRange) -> Iterator[SlotRange]:
     """After the clock was set back, some of the slots have run already."""
     entered = tx.runs.slots_entered(row.id, due.first, due.last)
-    if not (entered and job.schedule):
+    unknown = tx.runs.unknown_spans(row.id, due.first)
+    if not ((entered or unknown) and job.schedule):
         yield due
         return
+
+    def is_entered(slot: int) -> bool:
+        return slot in entered or any(first <= slot <= last for first, last in unknown)
+
     slots = takewhile(due.last.__ge__, job.schedule.slots_from(due.first, job.zone))
-    for has_entry, group in groupby(slots, entered.__contains__):
+    for has_entry, group in groupby(slots, is_entered):
         if not has_entry:
             free = list(group)
             yield SlotRange(free[0], free[-1], len(free), due.verdict)

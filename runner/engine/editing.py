@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from runner.base.errors import RunnerError
 from runner.base.files import write_atomically
 from runner.base.locks import try_lock
-from runner.engine.hooks import features
+from runner.engine.hooks import features, take_charge
 from runner.engine.observers import report_ends
 from runner.engine.runtime import Runtime
 from runner.engine.sync import adopt
@@ -23,6 +23,7 @@ _LONGEST_WAIT = 120
 @contextmanager
 def editing(runtime: Runtime) -> Iterator[Draft]:
     """Saves the draft unless that would leave a job that it changed invalid."""
+    take_charge(runtime)
     lock = try_lock(runtime.home, "registry", _LONGEST_WAIT)
     if not lock:
         raise RunnerError("another edit of the registry has not ended; nothing was changed")

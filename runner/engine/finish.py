@@ -1,27 +1,30 @@
 """The one transaction that records an outcome, keeps the checkpoint and queues the messages."""
 
-import sqlite3
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
+import msgspec
+
+from runner.base.errors import EXPECTED
 from runner.base.times import DAY, MINUTE, start_of_minute
 from runner.engine.attempt import Attempt
 from runner.engine.hooks import features
 from runner.engine.observers import Observers
 from runner.engine.perform import Held, perform
+from runner.engine.persist import persist
 from runner.engine.runtime import Runtime
 from runner.engine.triggers import enter_follow_ups
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.lifecycle import FAILURES, Status
+from runner.model.message import Content
 from runner.model.run import Outcome, Result, Run, Trigger
 
 # Ticks arrive at about the same second of each minute, and a run fails a moment after one. Without
 # some slack, a delay of one minute would always take two.
 _TICK_SLACK = 5
-_WAITS_FOR_DISK = (1, 2, 4, 8, 15)
 
 Written = TypeVar("Written")
 
@@ -30,7 +33,12 @@ def run_to_completion(attempt: Attempt) -> list[int]:
     """Performs the attempt and records it, under its job's lock. Returns the follow-ups' ids."""
     runtime, run, job = attempt.runtime, attempt.run, attempt.job
     observers = Observers(runtime, run, job)
-    ending = perform(attempt, on_admitted=observers.started)
+
+    def on_admitted() -> None:
+        attempt.scratch.asking.unlink(missing_ok=True)
+        observers.started()
+
+    ending = perform(attempt, on_admitted)
 
     def write(tx: Transaction) -> list[int] | None:
         if attempt.held and tx.runs.get(run.id).status is not Status.QUEUED:
@@ -40,28 +48,45 @@ def run_to_completion(attempt: Attempt) -> list[int]:
             return record(runtime, tx, run, job, ending, cancelled=cancelled)
         if cancelled:
             return record(runtime, tx, run, job, Result(Outcome.cancelled()))
+        state = tx.jobs.get(run.job_id).state
+        if state == JobState.REMOVED or (
+            state == JobState.PAUSED and run.trigger != Trigger.MANUAL
+        ):
+            stopped = Outcome(Status.CANCELLED, state, f"the job was {state}")
+            stopped.logs = attempt.steps.logs
+            return record(runtime, tx, run, job, Result(stopped))
         _hold(runtime, tx, run, ending)
         return None
 
-    if (follow_ups := commit(attempt, write)) is not None:
+    try:
+        follow_ups = commit(attempt, write)
+    except EXPECTED:
+        if isinstance(ending, Result):
+            _leave_for_recovery(attempt, ending)
+        raise
+    if follow_ups is not None:
         observers.finished()
     return follow_ups or []
 
 
 def commit(attempt: Attempt, write: Callable[[Transaction], Written]) -> Written:
-    """The result exists only in this process, so a full or busy disk is worth waiting for."""
-    waits = iter(_WAITS_FOR_DISK)
-    while True:
-        try:
-            with attempt.runtime.ledger.worker_transaction() as tx:
-                written = write(tx)
-        except sqlite3.OperationalError:
-            if not (wait := next(waits, None)):
-                raise
-            time.sleep(wait)
-        else:
-            attempt.scratch.remove()
-            return written
+    written = persist(attempt.runtime, write)
+    attempt.scratch.remove()
+    return written
+
+
+def _leave_for_recovery(attempt: Attempt, result: Result) -> None:
+    """Even a full disk takes an empty file, which then says what happened."""
+    with suppress(OSError):
+        attempt.scratch.result.write_bytes(msgspec.json.encode(result))
+
+
+def try_recording(tx: Transaction, run: Run) -> None:
+    """Writes where the run's end will be written, so that damage shows before the job starts."""
+    with tx.undone():
+        tx.runs.finish(run, Outcome(Status.OK, output="?"), 0)
+        tx.jobs.carry(run.job_id, "?", b"?")
+        tx.messages.queue(run.id, "?", Content("", "", 0, "UTC"), 0)
 
 
 def record(
@@ -104,7 +129,7 @@ def _hold(runtime: Runtime, tx: Transaction, run: Run, held: Held) -> None:
         feature.attempt_ended(tx, run)
     # A time that has passed would make this worker ask again at once, and without end.
     next_tick = start_of_minute(runtime.clock.now()) + MINUTE
-    tx.runs.hold(run, held.reason, max(held.until or 0, next_tick), held.result)
+    tx.runs.hold(run, held.reason, max(held.until or 0, next_tick), held.by, held.result)
 
 
 def _may_retry(tx: Transaction, run: Run, job: Job, outcome: Outcome) -> bool:

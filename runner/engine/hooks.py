@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from runner.base.errors import HomeFault
+from runner.base.home import Home
 from runner.engine.attempt import Attempt, StepOutput
 from runner.engine.runtime import Runtime
 from runner.ledger.database import Ledger, Transaction
@@ -35,6 +37,17 @@ class Trouble(NamedTuple):
 
 
 class EngineHooks:
+    # The home.
+
+    def home_opened(self, runtime: Runtime) -> None:
+        """Before a command acts on the runs or the messages that it finds in the ledger."""
+
+    def home_failed(self, home: Home, fault: HomeFault) -> None:
+        """A tick could not do its work, and the ledger may be out of reach."""
+
+    def ledger_inherited(self, tx: Transaction) -> None:
+        """The ledger is a copy, so whatever it has yet to do may have been done already."""
+
     # Reading the registry.
 
     def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
@@ -59,6 +72,14 @@ class EngineHooks:
         self, runtime: Runtime, tx: Transaction, run_ids: list[int], *, healthy: bool
     ) -> None:
         pass
+
+    def events_entered(
+        self, runtime: Runtime, tx: Transaction, run_ids: list[int], *, all_asked: bool
+    ) -> None:
+        """At every full tick. `all_asked` is false if a trigger has failed."""
+
+    def run_missed(self, runtime: Runtime, tx: Transaction, run: Run, job: Job, why: str) -> None:
+        """It was claimed in time, and then waited too long."""
 
     def next_wake(self, runtime: Runtime) -> float | None:
         """When ticks must stop being idle. A time in the past keeps them awake."""
@@ -128,6 +149,9 @@ class EngineHooks:
     def cancel_requested(self, tx: Transaction, job_id: int, code: str) -> None:
         pass
 
+    def withdrawal_requested(self, tx: Transaction, run: Run, code: str) -> None:
+        """The run is to be taken back, unless it has started."""
+
     def await_cancellation(self, runtime: Runtime, job_id: int, *, force: bool) -> None:
         pass
 
@@ -173,3 +197,9 @@ class EngineHooks:
 @cache
 def features() -> list[EngineHooks]:
     return feature_hooks("hooks", EngineHooks)
+
+
+def take_charge(runtime: Runtime) -> None:
+    """Call this before acting on the runs or the messages in the ledger."""
+    for feature in features():
+        feature.home_opened(runtime)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from runner.base.disk import require_room
 from runner.base.errors import RunnerError
 from runner.base.locks import job_lock_name, try_lock
 from runner.engine.attempt import Attempt
@@ -26,6 +27,8 @@ def run_now(runtime: Runtime, job: Job, slot: int, echo: Echo, record_only: bool
         job_id, now = _free_job(tx, job), runtime.clock.now()
         return tx.runs.enter_unscheduled(job_id, Trigger.MANUAL, slot, now, record_only=record_only)
 
+    require_room(runtime.home)
+    runtime.ledger.check()
     recover(runtime)
     runtime.stop_on_signals()
     refresh(runtime)

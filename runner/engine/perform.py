@@ -1,7 +1,7 @@
 """The steps of an attempt: admit, collect, judge, verify, release. Nothing is recorded here."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from runner.base.errors import JobError, RunnerError, explain
 from runner.base.files import write_atomically
@@ -11,7 +11,7 @@ from runner.engine.outbox.compose import message_for, notice_for
 from runner.engine.runtime import Runtime
 from runner.model.decisions import Hold, Skip
 from runner.model.job import Job
-from runner.model.lifecycle import Status
+from runner.model.lifecycle import LIVE, Status
 from runner.model.message import NewMessage
 from runner.model.run import Outcome, Reason, Result, Run
 from runner.plugins.boundary import fail_run_of, handling_failures
@@ -30,6 +30,7 @@ _SILENCES: dict[Reason | None, str] = {
 class Held(NamedTuple):
     reason: str
     until: float | None
+    by: str | None
     result: Result | None = None  # None if the run is held before its work.
 
 
@@ -40,7 +41,7 @@ def perform(attempt: Attempt, on_admitted: Callable[[], object] = lambda: None) 
     """Calls `on_admitted` unless the run is held before its work, or has been admitted before."""
     if held := attempt.held:
         attempt.steps.logs.update(held.outcome.logs)
-        return _guarded(attempt, lambda: _release(attempt, held.outcome, lambda: held.message))
+        return _guarded(attempt, lambda: _release(attempt, held))
     refusal = _guarded(attempt, lambda: _admit(attempt))
     if not isinstance(refusal, Held):
         on_admitted()
@@ -57,8 +58,7 @@ def _admit(attempt: Attempt) -> Result | Held | None:
     for feature in features():
         feature.prepare(attempt)
 
-    with handling_failures(fail_run_of(attempt.job)):
-        decision = runtime.plugins.hook.runner_admit(ctx=context, check=attempt.check)
+    decision = _ask(attempt, runtime.plugins.hook.runner_admit, check=attempt.check)
     if isinstance(decision, Hold) and attempt.run.record_only:
         decision = Skip(f"it would be held: {decision.reason}")
     if isinstance(decision, Hold):
@@ -87,7 +87,7 @@ def _work(attempt: Attempt) -> Result | Held:
     outcome = Outcome(Status.OK, output.silence, reason, 0, output.text, carry=carry)
     if not output.text or attempt.run.record_only:
         return Result(outcome)
-    return _release(attempt, outcome, lambda: _message(attempt, output))
+    return _release(attempt, Result(outcome, _message(attempt, output)))
 
 
 def _collect(attempt: Attempt, *, is_last: bool) -> StepOutput:
@@ -112,32 +112,49 @@ def _verify(attempt: Attempt, output: StepOutput) -> None:
         logs["stdout"] = stdout  # The log is to show what the job printed, and not a check.
 
 
-def _release(
-    attempt: Attempt, outcome: Outcome, compose: Callable[[], NewMessage | None]
-) -> Result | Held:
-    """The message is composed last, because it may attach the file that `save_to` writes."""
-    context, hook = attempt.context, attempt.runtime.plugins.hook.runner_release
-    with handling_failures(fail_run_of(attempt.job)):
-        decision = hook(ctx=context, output=outcome.output)
+def _release(attempt: Attempt, result: Result) -> Result | Held:
+    runtime, outcome = attempt.runtime, result.outcome
+    decision = _ask(attempt, runtime.plugins.hook.runner_release, output=outcome.output)
     if isinstance(decision, Hold):
-        return _held(attempt, decision, Result(outcome, compose()))
+        return _held(attempt, decision, result)
     if isinstance(decision, Skip):
         skipped = _skipped(attempt, decision)
         skipped.outcome.carry = outcome.carry  # The input was handled, and must not come again.
         return skipped
-    if attempt.job.save_to:
+    was_cancelled = attempt.held and runtime.ledger.runs.get(attempt.run.id).status not in LIVE
+    if attempt.job.save_to and not was_cancelled:
         try:
-            write_atomically(context.path(attempt.job.save_to), f"{outcome.output}\n".encode())
+            write_atomically(attempt.context.path(attempt.job.save_to), _as_saved(outcome.output))
         except OSError as error:
             raise JobError(f"save_to failed: {explain(error)}", Reason.SAVE_FAILED) from None
-    return Result(outcome, compose())
+    return result
+
+
+def _ask(attempt: Attempt, hook: Callable[..., object], **arguments: object) -> Skip | Hold | None:
+    """A run that has been held stays held while the plugins cannot give an answer."""
+    holder = attempt.run.held_by
+    if any(plugin.name == holder for plugin in attempt.runtime.plugins.failed):
+        return Hold(f'the plugin "{holder}", which holds it, does not load', plugin=holder)
+    try:
+        with handling_failures(fail_run_of(attempt.job)):
+            return cast(Skip | Hold | None, hook(ctx=attempt.context, **arguments))
+    except JobError as error:
+        if not (holder and error.code == Reason.PLUGIN_FAILED):
+            raise
+        return Hold(str(error), plugin=holder)
+
+
+def _as_saved(output: str) -> bytes:
+    return f"{output}\n".encode()
 
 
 def _message(attempt: Attempt, output: StepOutput) -> NewMessage:
     home, job = attempt.runtime.home, attempt.job
     folders = [attempt.scratch.output, *([home.state] if output.is_trusted else [])]
     slot, redactor = attempt.context.slot, attempt.secrets.redactor
-    return message_for(home, job, slot, output.text, output.format, folders, redactor)
+    # `save_to` is written only on release, and the message may attach it.
+    unsaved = {attempt.context.path(job.save_to): _as_saved(output.text)} if job.save_to else {}
+    return message_for(home, job, slot, output.text, output.format, folders, redactor, unsaved)
 
 
 def _skipped(attempt: Attempt, skip: Skip) -> Result:
@@ -149,7 +166,7 @@ def _skipped(attempt: Attempt, skip: Skip) -> Result:
 def _held(attempt: Attempt, hold: Hold, result: Result | None = None) -> Held:
     if result:
         result.outcome.logs = attempt.steps.logs
-    return Held(_safe(attempt, hold.reason), hold.until, result)
+    return Held(_safe(attempt, hold.reason), hold.until, hold.plugin, result)
 
 
 def _guarded(attempt: Attempt, step: Callable[[], Ending]) -> Ending | Result:

@@ -8,6 +8,7 @@ from runner.base.times import FOREVER
 from runner.engine.hooks import features
 from runner.engine.observers import has_unreported_ends
 from runner.engine.runtime import Runtime
+from runner.engine.troubles import has_unreported_faults
 from runner.ledger.jobs import DEFAULT_LANE
 from runner.model.decisions import Limit
 from runner.model.run import Run
@@ -54,12 +55,15 @@ def declare_idle(runtime: Runtime) -> None:
     ledger = runtime.ledger
     if runtime.clock.simulated or ledger.runs.running():
         return
+    the_file = ledger.identity_at_rest()
     with ledger.transaction():  # Its lock keeps new work from arriving while we look.
         fingerprint, since = ledger.get("fingerprint"), ledger.get("latest_tick")
         is_busy = ledger.runs.running() or has_unreported_ends(runtime)
+        is_busy = is_busy or has_unreported_faults(runtime)
         if is_busy or ledger.get("rehearsed") or not (fingerprint and since):
             return
         wakes = [ledger.jobs.next_due(), ledger.runs.next_start(), ledger.messages.next_attempt()]
         wakes += [ledger.get("wake_at"), *(feature.next_wake(runtime) for feature in features())]
         until = min((wake for wake in wakes if wake is not None), default=since + FOREVER)
-        idle.declare(str(runtime.home.root), since, until, fingerprint + ledger.get("watched", b""))
+        watched = the_file + ledger.get("watched", idle.watch([]))
+        idle.declare(str(runtime.home.root), since, until, fingerprint + watched)

@@ -19,6 +19,7 @@ class Runtime:
 
     ledger: Ledger
     stop_signal: int | None = None
+    has_ticks = True  # Otherwise nobody would end the jobs that a killed worker leaves behind.
 
     def __init__(
         self, home: Home, clock: Clock | None = None, plugins: Catalog | None = None
@@ -34,8 +35,8 @@ class Runtime:
         self.ledger = Ledger(self.home)
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.ledger.close()
+    def __exit__(self, kind: object, error: BaseException | None, *_: object) -> None:
+        self.ledger.__exit__(kind, error)
 
     @property
     def settings(self) -> Settings:

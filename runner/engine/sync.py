@@ -14,7 +14,6 @@ from runner.engine.cancel import cancel_queued
 from runner.engine.hooks import features
 from runner.engine.queue import lane_of
 from runner.engine.runtime import Runtime
-from runner.engine.triggers import forget_follow_up_failures
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import UNSEEN, JobRow, JobState
 from runner.model.job import Job
@@ -52,7 +51,7 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
             return None  # It changed as we read it. An edit has adopted it, or the next tick will.
         adopt(runtime, tx, registry, home.registry.stat().st_ctime)
         # A plugin may have failed for a passing reason, so its jobs are checked at every tick.
-        may_recover = registry.plugins.failed and len(registry.jobs) < len(registry.entries)
+        may_recover = registry.plugins.troubles() and len(registry.jobs) < len(registry.entries)
         if trustworthy and not may_recover:
             tx.put("fingerprint", fingerprint)
     return registry
@@ -70,7 +69,6 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
     tx.put("fingerprint", None)
     # .env or a plugin may be what has changed.
     tx.messages.retry_unsendable()
-    forget_follow_up_failures(tx)
 
     rows = {row.name: row for row in tx.jobs.all()}
     entries = {entry.name: entry for entry in registry.entries if entry.name}
@@ -144,7 +142,15 @@ def _lanes(entries: "list[Entry]") -> dict[str, dict[str, int]]:
 
 
 def _miss_stale_runs(tx: Transaction, row: JobRow, job: Job, now: float) -> None:
-    """Runs that were queued when the job became invalid have been waiting ever since."""
+    """Runs that were queued when the job became invalid have been waiting ever since.
+
+    An event or a hold does not expire.
+    """
     for run in tx.runs.live(row.id):
-        if run.attempt == 0 and now - run.slot - job.start_offset > allowed_lateness(job) + MINUTE:
+        is_perishable = not run.held_by and (run.upstream or not tx.runs.payload(run.id))
+        if (
+            is_perishable
+            and run.attempt == 0
+            and now - run.slot - job.start_offset > allowed_lateness(job) + MINUTE
+        ):
             tx.runs.drop(run, _STALE, now)

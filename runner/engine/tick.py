@@ -1,16 +1,17 @@
 """The full tick. `runner.idle` has already found that there may be something to do."""
 
-import os
-
 import msgspec
 
 from runner import idle
-from runner.base.errors import BrokenRegistry, RunnerError, complain, exit_code_of
+from runner.base.disk import require_writable
+from runner.base.errors import BrokenRegistry, HomeFault, RunnerError, complain, exit_code_of
 from runner.base.home import Home
-from runner.base.times import Clock
+from runner.base.tick_log import forget_ticks_after
+from runner.base.times import DAY, MINUTE, Clock
 from runner.engine import retention
 from runner.engine.claim import claim_due
 from runner.engine.hooks import features
+from runner.engine.lateness import miss_late_runs
 from runner.engine.outbox.pool import queue_feature_messages
 from runner.engine.pool import WorkerPool
 from runner.engine.queue import declare_idle, workers_needed
@@ -18,7 +19,10 @@ from runner.engine.recovery import recover
 from runner.engine.runtime import Runtime
 from runner.engine.sync import refresh
 from runner.engine.triggers import poll_triggers, record_poll
+from runner.engine.troubles import report_plugin_faults
+from runner.engine.watchdog import resume_stopped_workers
 from runner.engine.worker import work
+from runner.ledger.anchor import Anchor
 from runner.model.problem import errors_in
 
 
@@ -38,17 +42,29 @@ def quiet_tick(root: str, wait: bool) -> int:
 
 
 def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -> TickReport:
-    report, runtime = TickReport(), Runtime(home, clock)
-    _require_writable(home)
+    home.require_registry()
+    try:
+        return _tick(Runtime(home, clock), wait, force)
+    except HomeFault as fault:
+        for feature in features():
+            feature.home_failed(home, fault)
+        raise
+
+
+def _tick(runtime: Runtime, wait: bool, force: bool) -> TickReport:
+    report, resumed = TickReport(), resume_stopped_workers(runtime.home)
+    require_writable(runtime.home)
     with runtime:
+        runtime.ledger.check()
         if _simulates_on_real_home(runtime) and not force:
             raise RunnerError(
                 "real ticks have served this home, and --now would move its jobs' positions "
                 "and run them for real; use a copy of the home, or add --force"
             )
-        recover(runtime)
+        recover(runtime, resumed)
         _read_registry(runtime, report)
         must_prune = _enter_due_runs(runtime, report)
+        report_plugin_faults(runtime)
         queue_feature_messages(runtime)
         needed = workers_needed(runtime)
 
@@ -58,6 +74,7 @@ def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -
         with runtime:
             if must_prune:
                 retention.prune(runtime)
+                _check_once_a_day(runtime)
             declare_idle(runtime)
     if wait:
         report.errors += pool.wait()
@@ -67,10 +84,12 @@ def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -
 def _enter_due_runs(runtime: Runtime, report: TickReport) -> bool:
     """If this transaction fails, nothing starts. Returns whether it is time to prune."""
     clock, root = runtime.clock, str(runtime.home.root)
-    poll = poll_triggers(runtime)
+    anchor, poll = Anchor(runtime.home), poll_triggers(runtime)
     report.errors += poll.failures
     with runtime.ledger.transaction() as tx:
         now = clock.now()
+        anchor.note_claim(now)
+        miss_late_runs(runtime, tx, now)
         slots = claim_due(tx, now, after_simulation=tx.get("rehearsed") and not clock.simulated)
         report.entries = slots + record_poll(runtime, tx, poll)
         for feature in features():
@@ -79,8 +98,19 @@ def _enter_due_runs(runtime: Runtime, report: TickReport) -> bool:
         if not clock.simulated:
             tx.put("served_for_real", root)
         must_prune = not _simulates_on_real_home(runtime) and retention.is_due(runtime, tx, now)
+        forget_ticks_after(runtime.home, now + MINUTE)
         idle.record_tick(root, now)
+    anchor.note_newest_run(runtime.ledger.runs.ids_given())
     return must_prune
+
+
+def _check_once_a_day(runtime: Runtime) -> None:
+    """Reading all of a large ledger takes seconds, so the workers have been started first."""
+    day = runtime.clock.now() // DAY
+    if runtime.ledger.get("day of the last check") != day:
+        runtime.ledger.check(whatever_its_size=True)
+        with runtime.ledger.transaction() as tx:
+            tx.put("day of the last check", day)
 
 
 def _simulates_on_real_home(runtime: Runtime) -> bool:
@@ -107,18 +137,3 @@ def _read_registry(runtime: Runtime, report: TickReport) -> None:
             with ledger.transaction() as tx:
                 tx.put("invalid_jobs", "\n".join(invalid))
             report.invalid = invalid
-
-
-def _require_writable(home: Home) -> None:
-    """A detached worker could tell nobody, and SQLite calls a full disk an "I/O error"."""
-    home.require_registry()
-    home.prepare()
-    for folder in (home.locks, home.scratch):
-        probe = folder / f"probe-{os.getpid()}"
-        try:
-            probe.write_bytes(b"\n")
-        except OSError as error:
-            raise RunnerError(f"cannot write in {folder}: {error.strerror}") from None
-        finally:
-            if probe.exists():
-                probe.unlink()

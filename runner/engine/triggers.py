@@ -9,8 +9,10 @@ import msgspec
 
 from runner import idle
 from runner.base.files import timestamp_resolution
+from runner.base.log import logger
+from runner.engine.hooks import features
 from runner.engine.runtime import Runtime
-from runner.ledger.database import Ledger, Transaction
+from runner.ledger.database import Transaction
 from runner.ledger.jobs import JobState
 from runner.model.decisions import Event, Wake
 from runner.model.job import Job
@@ -57,21 +59,18 @@ def record_poll(runtime: Runtime, tx: Transaction, poll: Poll) -> list[int]:
     """Returns the ids of the new entries."""
     tx.put("wake_at", poll.wake_at)
     tx.put("watched", poll.watched)
-    tx.remember("failed polls", dict.fromkeys(poll.failures))
-    return _enter(runtime, tx, poll.events, None)
+    entered = _enter(runtime, tx, poll.events, None)
+    for feature in features():
+        feature.events_entered(runtime, tx, entered, all_asked=not poll.failures)
+    return entered
 
 
 def enter_follow_ups(
     runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
 ) -> list[int]:
     """Returns the ids of the new entries, which get the slot of `run`."""
-
-    def on_failure(plugin: Plugin, error: BaseException) -> None:
-        failures = tx.memory("failed follow-ups") | {plugin.name: _in_words(runtime, plugin, error)}
-        tx.remember("failed follow-ups", failures)
-
     name = tx.jobs.get(run.job_id).name  # The job may have been renamed while it ran.
-    with handling_failures(on_failure):
+    with handling_failures(lambda *failure: logger().error("%s", _in_words(runtime, *failure))):
         answers = runtime.plugins.hook.runner_follow_up(
             job=msgspec.structs.replace(job, name=name),
             run_id=run.id,
@@ -80,15 +79,6 @@ def enter_follow_ups(
             settings=runtime.settings,
         )
     return _enter(runtime, tx, chain(*answers), run)
-
-
-def trigger_failures(ledger: Ledger) -> list[str]:
-    """Each may have kept a run from starting, so `status` must show them."""
-    return [*ledger.memory("failed polls"), *ledger.memory("failed follow-ups").values()]
-
-
-def forget_follow_up_failures(tx: Transaction) -> None:
-    tx.remember("failed follow-ups", {})
 
 
 def _enter(

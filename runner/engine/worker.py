@@ -9,19 +9,22 @@ import sys
 import msgspec
 
 from runner import idle
+from runner.base.disk import require_room
 from runner.base.errors import EXPECTED, explain
 from runner.base.home import Home
 from runner.base.locks import JobLock, try_job_lock
 from runner.base.log import logger
 from runner.base.times import Clock
 from runner.engine.attempt import Attempt
-from runner.engine.finish import run_to_completion
+from runner.engine.finish import run_to_completion, try_recording
 from runner.engine.hooks import features
 from runner.engine.observers import report_ends
 from runner.engine.outbox.pool import SenderPool, queue_feature_messages
 from runner.engine.pool import WorkerPool
 from runner.engine.queue import declare_idle, startable, workers_needed
 from runner.engine.runtime import Runtime
+from runner.engine.troubles import has_unreported_faults, report_plugin_faults
+from runner.engine.watchdog import watched
 from runner.model.run import Reason
 
 # A job's last worker may not have let go of its lock yet, so a few more runs are considered.
@@ -41,7 +44,7 @@ def work(runtime: Runtime, pool: WorkerPool) -> None:
 
     runtime.stop_on_signals()
     try:
-        with runtime:
+        with watched(runtime.home), runtime:
             runtime.load_plugins()
             report_ends(runtime)
             for feature in features():
@@ -56,6 +59,10 @@ def work(runtime: Runtime, pool: WorkerPool) -> None:
                 with SenderPool(runtime, report) as senders:
                     senders.dispatch(only=targets)
             runtime.wait_for_background()
+            if has_unreported_faults(runtime):
+                report_plugin_faults(runtime)
+                with SenderPool(runtime, report) as senders:
+                    senders.dispatch(only=queue_feature_messages(runtime))
             declare_idle(runtime)
     except Exception as error:
         report(error)
@@ -82,11 +89,14 @@ def _drain_queue(runtime: Runtime, pool: WorkerPool, senders: SenderPool) -> Non
 def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:
     with runtime.ledger.worker_transaction() as tx:
         for run in startable(runtime, _SPARE):
+            runtime.ledger.require_no_known_fault()
+            require_room(runtime.home)
             if lock := try_job_lock(runtime.home, run.job_id):
                 job = tx.jobs.get(run.job_id).job()
                 # A held result stays queued while we ask, so that our death cannot lose it.
                 held = tx.runs.held_result(run.id) if run.reason_code == Reason.HELD else None
                 run = run if held else tx.runs.start(run, runtime.clock.now())
+                try_recording(tx, run)
                 return Attempt(runtime, run, job, held=held), lock
     return None
 

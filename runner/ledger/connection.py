@@ -1,7 +1,8 @@
 """The two ways to reach SQLite. Only a Writer can write, and only a transaction makes one."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -43,6 +44,14 @@ class Writer(Reader):
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._open_db().executemany(sql, rows)
+
+    @contextmanager
+    def undone(self) -> Iterator[None]:
+        """What the block writes is rolled back at its end."""
+        self.execute("SAVEPOINT trial")
+        yield
+        self.execute("ROLLBACK TO trial")
+        self.execute("RELEASE trial")
 
     def put(self, key: str, value: object) -> None:
         self.execute("REPLACE INTO meta VALUES (?, ?)", key, value)

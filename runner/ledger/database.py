@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -13,7 +14,10 @@ import msgspec
 from runner import idle
 from runner.base.errors import RunnerError
 from runner.base.home import Home
+from runner.ledger import faults
+from runner.ledger.anchor import Anchor
 from runner.ledger.connection import Reader, Writer
+from runner.ledger.faults import BUSY_SECONDS
 from runner.ledger.jobs import Jobs, JobWriter
 from runner.ledger.messages import Messages, MessageWriter
 from runner.ledger.run_writer import RunWriter
@@ -21,7 +25,7 @@ from runner.ledger.runs import Runs
 from runner.ledger.schema import MIGRATIONS
 from runner.model.settings import Settings
 
-BUSY_SECONDS = 60
+_SMALL_BYTES = 4 << 20  # A ledger up to this size is checked in a few milliseconds.
 
 
 class Transaction(Writer):
@@ -38,29 +42,29 @@ class Ledger(Reader):
     """One connection. It must stay in its thread, and be closed before a fork."""
 
     def __init__(self, home: Home, *, read_only: bool = False) -> None:
-        self._home = home
-        # Reading a home that was never ticked creates nothing.
-        empty = read_only and not home.ledger.exists()
-        with ExitStack() as resources:
-            path = ":memory:" if empty else home.ledger
-            super().__init__(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None))
-            resources.callback(self._db.close)
-            self._db.row_factory = sqlite3.Row
-            if empty:
-                self._db.executescript("".join(MIGRATIONS))
-            elif not read_only or self._version() < len(MIGRATIONS):
-                self._open_for_writing(resources)
-            self._db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-            self._resources = resources.pop_all()
-        self.jobs = Jobs(self)
-        self.runs = Runs(self)
-        self.messages = Messages(self)
+        self._home, self._anchor = home, Anchor(home)
+        self._newest_run_seen = self._anchor.newest_run  # Read first, as other ticks may raise it.
+        was_ticked = self._anchor.was_ticked
+        if was_ticked and not (home.ledger.exists() and home.ledger.stat().st_size):
+            raise faults.lost()
+        try:
+            self._open(read_only, was_ticked)
+        except sqlite3.DatabaseError as error:
+            raise faults.fault_behind(home, error) or error from None
+
+    @classmethod
+    def blank(cls) -> Self:
+        """One in memory, for a view that has something to say even without the real one."""
+        return cls(Home(os.devnull), read_only=True)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, *__: object) -> None:
+        fault = faults.fault_behind(self._home, error)
         self.close()
+        if fault:
+            raise fault from None
 
     def close(self) -> None:
         self._resources.close()
@@ -68,6 +72,8 @@ class Ledger(Reader):
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """Holds the write lock. Any write may create work, so the next tick cannot be idle."""
+        if self._file != _inode(self._home.ledger):  # SQLite would write on, into a deleted file.
+            raise faults.lost()
         self._db.execute("BEGIN IMMEDIATE")
         with self._db, closing(Transaction(self._db)) as tx:
             idle.revoke(str(self._home.root))
@@ -94,6 +100,55 @@ class Ledger(Reader):
 
     def release_free_pages(self) -> None:
         self._db.executescript("PRAGMA incremental_vacuum")
+
+    def check(self, *, whatever_its_size: bool = False) -> None:
+        """Raises HomeFault unless the ledger is sound. By default a large one is not read."""
+        self.require_no_known_fault()
+        pages, page_size = self.query(
+            "SELECT * FROM pragma_page_count, pragma_page_size"
+        ).fetchone()
+        if whatever_its_size or pages * page_size <= _SMALL_BYTES:
+            found = self._db.execute("PRAGMA quick_check(1)").fetchone()[0]
+            if found != "ok":
+                raise faults.damaged(self._home, found.splitlines()[-1])
+
+    def require_no_known_fault(self) -> None:
+        if cause := self._anchor.damage:
+            raise faults.damaged(self._home, cause)
+        if self.runs.ids_given() < self._newest_run_seen:
+            raise faults.outdated()
+
+    def identity_at_rest(self) -> bytes:
+        """For the idle check, which then sees any change to the file. Closing makes none now."""
+        self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        return idle.watch_one(bytes(self._home.ledger))
+
+    def copy_to(self, path: Path) -> None:
+        """One consistent state, while other processes go on writing."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path)) as copy:
+            self._db.backup(copy)
+
+    def _open(self, read_only: bool, was_ticked: bool) -> None:
+        # Reading a home that was never ticked creates nothing.
+        empty = read_only and not self._home.ledger.exists()
+        with ExitStack() as resources:
+            path = ":memory:" if empty else self._home.ledger
+            super().__init__(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None))
+            resources.callback(self._db.close)
+            self._db.row_factory = sqlite3.Row
+            self._file = _inode(self._home.ledger)
+            self.jobs, self.runs, self.messages = Jobs(self), Runs(self), Messages(self)
+            if empty:
+                self._db.executescript("".join(MIGRATIONS))
+            elif was_ticked and not self._version():
+                raise faults.lost()
+            elif not read_only or self._version() < len(MIGRATIONS):
+                self._open_for_writing(resources)
+            if not read_only:
+                self.require_no_known_fault()
+            self._db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+            self._resources = resources.pop_all()
 
     def _version(self) -> int:
         version: int = self._db.execute("PRAGMA user_version").fetchone()[0]
@@ -134,7 +189,16 @@ class Ledger(Reader):
         done = self._version()
         if not done:
             self._db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+        elif done < len(MIGRATIONS):
+            snapshot = self._home.backups / f"ledger-version-{done}.db"
+            snapshot.unlink(missing_ok=True)
+            self.copy_to(snapshot)
         steps = "".join(MIGRATIONS[done:])
         self._db.executescript(
             f"BEGIN IMMEDIATE; {steps}; PRAGMA user_version = {len(MIGRATIONS)}; COMMIT"
         )
+
+
+def _inode(path: Path) -> int | None:
+    identity = idle.identity(bytes(path))
+    return identity[0] if identity else None

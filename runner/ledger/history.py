@@ -65,11 +65,11 @@ def last_scheduled(db: Reader, job_id: int, latest_slot: float) -> sqlite3.Row |
     return row
 
 
-def last_entered(db: Reader, job_id: int, latest_slot: float) -> sqlite3.Row | None:
-    """The `id` and `slot` of the newest entry of any kind for a slot up to `latest_slot`."""
+def last_entered(db: Reader, job_id: int, latest_slot: float, present: float) -> sqlite3.Row | None:
+    """The `id` and `slot` of the newest entry up to `latest_slot`, or if scheduled, `present`."""
     query = """SELECT id, slot FROM runs INDEXED BY runs_of_job
-               WHERE job = ? AND slot <= ? ORDER BY id DESC LIMIT 1"""
-    row: sqlite3.Row | None = db.query(query, job_id, latest_slot).fetchone()
+               WHERE job = ? AND slot <= iif(trigger = 'schedule', ?, ?) ORDER BY id DESC LIMIT 1"""
+    row: sqlite3.Row | None = db.query(query, job_id, present, latest_slot).fetchone()
     return row
 
 

@@ -116,6 +116,10 @@ class JobWriter(Jobs):
                    WHERE id = :id"""
         self._tx.execute(query, slot=next_slot, offset=start_offset, id=job_id)
 
+    def count_as_started(self, job_id: int, slots: int) -> None:
+        query = "UPDATE jobs SET runs_started = runs_started + ? WHERE id = ?"
+        self._tx.execute(query, slots, job_id)
+
     def restart_all(self) -> None:
         self._tx.execute("UPDATE jobs SET next_slot = NULL, starts_at = NULL, due_at = ?", UNSEEN)
 

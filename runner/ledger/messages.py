@@ -1,18 +1,22 @@
-"""The outbox's tables. Each target's messages leave in the order that they came."""
+"""The outbox's tables. The messages of one target and lane leave in the order that they came."""
 
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 import msgspec
 
+from runner.base.placeholders import expand
+from runner.base.times import zone_named
 from runner.ledger.connection import Reader, Writer
 from runner.model.job import LOCAL
 from runner.model.message import Content, PendingMessage
 
-_FIRST_OF_EACH_TARGET = """SELECT target, not_before FROM messages WHERE id IN (
-    SELECT min(id) FROM messages WHERE status = 'pending' GROUP BY target)"""
+_URGENT = "!"  # This lane is served first.
+_FIRST_OF_EACH_LANE = """SELECT target, not_before FROM messages WHERE id IN (
+    SELECT min(id) FROM messages WHERE status = 'pending' GROUP BY target, lane)"""
 
 
 class Messages:
@@ -20,22 +24,36 @@ class Messages:
         self._db = db
 
     def due_targets(self, now: float) -> list[str]:
-        firsts = self._db.query(_FIRST_OF_EACH_TARGET)
-        return [target for target, not_before in firsts if not_before <= now]
+        firsts = self._db.query(_FIRST_OF_EACH_LANE)
+        return list(dict.fromkeys(target for target, not_before in firsts if not_before <= now))
 
     def next_attempt(self) -> float | None:
-        firsts = self._db.query(_FIRST_OF_EACH_TARGET)
+        firsts = self._db.query(_FIRST_OF_EACH_LANE)
         return min((not_before for _, not_before in firsts), default=None)
 
     def next_for(self, target: str, now: float) -> PendingMessage | None:
-        row = self._db.query(
-            "SELECT * FROM messages WHERE status = 'pending' AND target = ? ORDER BY id LIMIT 1",
-            target,
-        ).fetchone()
-        if not row or row["not_before"] > now:
+        due = [row for row in self._first_of_each_lane(target) if row["not_before"] <= now]
+        if not due:
             return None
+        first = min(due, key=lambda row: (row["lane"] != _URGENT, row["id"]))
+        row = self._db.query("SELECT * FROM messages WHERE id = ?", first["id"]).fetchone()
+        if not row or row["status"] != "pending":  # It has just been sent or dropped.
+            return self.next_for(target, now)
         decoded = {key: msgspec.json.decode(row[key] or b"null") for key in ("content", "parts")}
         return msgspec.convert(dict(row) | decoded, PendingMessage)
+
+    def has_failing_lane(self, target: str) -> bool:
+        return any(row["error"] for row in self._first_of_each_lane(target))
+
+    def _first_of_each_lane(self, target: str) -> Iterator[sqlite3.Row]:
+        """It steps from lane to lane in the index, so a long backlog costs nothing."""
+        query = """SELECT id, lane, not_before, error FROM messages INDEXED BY messages_pending
+                   WHERE status = 'pending' AND target = ? AND lane >= ?
+                   ORDER BY lane, id LIMIT 1"""
+        lane = ""
+        while row := self._db.query(query, target, lane).fetchone():
+            yield row
+            lane = f"{row['lane']}\1"
 
     def waiting_since(self, target: str, time: float) -> Iterator[Content]:
         query = """SELECT content FROM messages
@@ -88,13 +106,17 @@ class MessageWriter(Messages):
         content: Content,
         now: float,
         files: Mapping[str, bytes] | None = None,
+        *,
+        urgent: bool = False,
     ) -> int:
+        """An `urgent` message does not wait for the target's others."""
+        lane = _URGENT if urgent else _lane(target, content)
         is_local = target == LOCAL  # That target is the ledger, so the message has arrived.
         state = ("sent", 1, None) if is_local else ("pending", 0, msgspec.json.encode(content))
         [message_id] = self._tx.execute(
-            """INSERT INTO messages (key, run, target, queued_at, status, attempts, content)
-               VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-            *(os.urandom(8).hex(), run_id, target, now, *state),
+            """INSERT INTO messages (key, run, target, lane, queued_at, status, attempts, content)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            *(os.urandom(8).hex(), run_id, target, lane, now, *state),
         ).fetchone()
         if files and not is_local:
             rows = [(message_id, *file) for file in files.items()]
@@ -103,6 +125,10 @@ class MessageWriter(Messages):
 
     def keep_parts(self, message: PendingMessage, parts: list[Any]) -> None:
         self._update(message, "parts = ?", msgspec.json.encode(parts))
+
+    def mark_sending(self, message: PendingMessage) -> None:
+        """Until the outcome is recorded, the part counts as one that may have arrived."""
+        self._update(message, "unconfirmed = ?", message.unconfirmed + 1)
 
     def mark_part_sent(self, message: PendingMessage) -> None:
         self._update(message, "parts_sent = parts_sent + 1, failures = 0, unconfirmed = 0")
@@ -115,13 +141,21 @@ class MessageWriter(Messages):
         self, message: PendingMessage, error: str, retry_at: float | None, unconfirmed: float
     ) -> None:
         changes = """status = ?, error = ?, not_before = ?, attempts = attempts + 1,
-                     failures = failures + 1, unconfirmed = unconfirmed + ?, held = false"""
+                     failures = failures + 1, unconfirmed = ?, held = false"""
         status = "dead" if retry_at is None else "pending"
-        self._update(message, changes, status, error, retry_at or 0, unconfirmed)
+        self._update(
+            message, changes, status, error, retry_at or 0, message.unconfirmed + unconfirmed
+        )
 
     def mark_unsendable(self, message: PendingMessage, error: str, until: float) -> None:
         """Sending was not attempted, because the home lacks a token or a plugin."""
-        self._update(message, "error = ?, not_before = ?, held = true", error, until)
+        changes = "error = ?, not_before = ?, held = true, unconfirmed = ?"
+        self._update(message, changes, error, until, message.unconfirmed)
+
+    def withhold_pending(self, why: str) -> None:
+        """They are sent only if a person retries them."""
+        query = "UPDATE messages SET status = 'dead', error = ? WHERE status = 'pending'"
+        self._tx.execute(query, why)
 
     def retry_unsendable(self) -> None:
         self._tx.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending' AND held")
@@ -157,3 +191,11 @@ class MessageWriter(Messages):
         query = "UPDATE messages SET content = NULL, parts = NULL WHERE id = ?"
         self._tx.execute(query, message_id)
         self._tx.execute("DELETE FROM attachments WHERE message = ?", message_id)
+
+
+def _lane(target: str, content: Content) -> str:
+    """A target with a placeholder such as `{job}` stands for many places, each with its lane."""
+    place = expand(
+        target, content.job, datetime.fromtimestamp(content.slot, zone_named(content.timezone))
+    )
+    return "" if place == target else place

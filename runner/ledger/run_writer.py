@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from runner.base.times import DAY
 from runner.ledger.connection import Writer
+from runner.ledger.jobs import JobWriter
 from runner.ledger.runs import Runs
 from runner.model.decisions import Event
 from runner.model.lifecycle import LIVE, IllegalTransition, Status, Transition, attempts_after
@@ -75,6 +76,13 @@ class RunWriter(Runs):
         self._tx.execute("INSERT INTO payloads VALUES (?, ?)", run.id, event.payload())
         return run.id
 
+    def forget_event(self, run: Run) -> None:
+        """If its event is offered again, it gets a new run."""
+        if payload := self.payload(run.id):
+            event = msgspec.json.decode(payload)
+            query = "DELETE FROM event_keys WHERE job = ? AND kind = ? AND key = ?"
+            self._tx.execute(query, run.job_id, event["kind"], event["key"])
+
     def start(self, run: Run, now: float) -> Run:
         return self._apply(Transition.START, run, Status.RUNNING, started_at=now, **_NEW_ATTEMPT)
 
@@ -93,9 +101,12 @@ class RunWriter(Runs):
         columns = {"queue": None, "started_at": None, **_NO_REASON}
         return self._apply(Transition.UNDO, run, Status.QUEUED, **columns)
 
-    def hold(self, run: Run, reason: str, until: float, result: Result | None = None) -> Run:
+    def hold(
+        self, run: Run, reason: str, until: float, by: str | None, result: Result | None = None
+    ) -> Run:
         """Holds a run before its work, or, with a `result`, before that is released."""
         waiting = {"reason_code": Reason.HELD, "reason": reason, "not_before": until}
+        waiting |= {"held_by": by}
         if not result:
             return self._apply(Transition.UNDO, run, Status.QUEUED, started_at=None, **waiting)
         held = self._apply(Transition.REQUEUE, run, Status.QUEUED, **waiting)
@@ -115,6 +126,7 @@ class RunWriter(Runs):
             exit_code=outcome.exit_code,
             not_before=not_before,
             queue=None,
+            held_by=None,
         )
         self._keep_logs(run, outcome)
         return queued
@@ -137,6 +149,10 @@ class RunWriter(Runs):
         columns = {"reason_code": verdict.code, "reason": verdict.reason, "exit_code": None}
         return self._apply(Transition.DROP, run, verdict.status, finished_at=now, **columns)
 
+    def write_off(self, run: Run, verdict: Verdict, now: float) -> Run:
+        columns = {"reason_code": verdict.code, "reason": verdict.reason, "finished_at": now}
+        return self._apply(Transition.WRITE_OFF, run, verdict.status, **columns)
+
     def _apply(self, transition: Transition, run: Run, status: Status, **columns: object) -> Run:
         """The only place where an entry's status or count of attempts changes."""
         attempt = attempts_after(transition, run.status, status, run.attempt)
@@ -151,8 +167,7 @@ class RunWriter(Runs):
         if run.attempt:
             self._tx.execute("DELETE FROM held_results WHERE run = ?", run.id)
         if run.trigger == Trigger.SCHEDULE and (starts := bool(attempt) - bool(run.attempt)):
-            query = "UPDATE jobs SET runs_started = runs_started + ? WHERE id = ?"
-            self._tx.execute(query, starts, run.job_id)
+            JobWriter(self._tx).count_as_started(run.job_id, starts)
         return replace(run, **{name: columns[name] for name in columns.keys() & _RUN_FIELDS})
 
     def _keep_logs(self, run: Run, outcome: Outcome) -> None:
@@ -167,7 +182,7 @@ class RunWriter(Runs):
 
     def delete_unstarted_from(self, start: int) -> list[sqlite3.Row]:
         """For a clock that was set back. Returns the entries that span `start`."""
-        unstarted = "trigger = 'schedule' AND attempt = 0"
+        unstarted = "trigger = 'schedule' AND attempt = 0 AND status != 'unknown'"
         self._tx.execute(f"DELETE FROM runs WHERE {unstarted} AND slot >= ?", start)
         self._tx.execute("UPDATE runs SET not_before = 0 WHERE status = 'queued'")
         spanning = f"SELECT id, job, slot FROM runs WHERE {unstarted} AND last_slot >= ?"

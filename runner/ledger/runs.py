@@ -7,7 +7,7 @@ from runner.model.lifecycle import Status
 from runner.model.run import Result, Run
 
 _SELECT = """SELECT runs.id, job, trigger, slot, status, attempt, upstream, queue, reason_code,
-                 record_only FROM runs"""
+                 record_only, held_by FROM runs"""
 _WITH_JOBS = "CROSS JOIN jobs ON jobs.id = job"
 _IS_LIVE = "status IN ('queued', 'running')"  # As the index runs_live spells it.
 # A paused job can be run by hand, and a plugin may hold that run.
@@ -87,6 +87,27 @@ class Runs:
         query = """SELECT slot FROM runs INDEXED BY runs_once
                    WHERE job = ? AND trigger = 'schedule' AND slot BETWEEN ? AND ?"""
         return {slot for (slot,) in self._db.query(query, job_id, first, last)}
+
+    def unknown_spans(self, job_id: int, first: int) -> list[tuple[int, int]]:
+        """The first and last slot of each entry from `first` on that may have run."""
+        query = """SELECT slot, last_slot FROM runs INDEXED BY runs_unknown
+                   WHERE job = ? AND status = 'unknown' AND trigger = 'schedule'
+                       AND last_slot >= ?"""
+        return self._db.query(query, job_id, first).fetchall()
+
+    def all_live(self) -> list[Run]:
+        return self._select(f"INDEXED BY runs_live WHERE {_IS_LIVE} ORDER BY id")
+
+    def unstarted(self, slot_before: float) -> list[Run]:
+        """The scheduled runs that wait for their first start, other than by a plugin's hold."""
+        clauses = """INDEXED BY runs_queued WHERE status = 'queued' AND slot < ?
+            AND trigger = 'schedule' AND attempt = (queue IS NOT NULL)
+            AND reason_code IS NOT 'held'"""
+        return self._select(clauses, slot_before)
+
+    def ids_given(self) -> int:
+        """The highest id that a run has ever had."""
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'runs'") or 0)
 
     def newest_id(self) -> int:
         return int(self._db.value("SELECT coalesce(max(id), 0) FROM runs"))

@@ -157,6 +157,7 @@ MIGRATIONS = [
     UPDATE runs INDEXED BY runs_live SET record_only = true
     WHERE status IN ('queued', 'running')
         AND (trigger = 'guest' OR id IN (SELECT run FROM handoffs WHERE rehearsal));
+    ALTER TABLE runs ADD COLUMN held_by TEXT;
     ALTER TABLE handoffs DROP COLUMN rehearsal;
 
     -- The limits of each lane, which hold until a tick has read the registry again.
@@ -184,5 +185,12 @@ MIGRATIONS = [
         run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
         result BLOB NOT NULL
     );
+
+    CREATE INDEX runs_unknown ON runs (job) WHERE status = 'unknown';
+
+    -- A target's messages keep their order within a lane, and one lane never holds up another.
+    ALTER TABLE messages ADD COLUMN lane TEXT NOT NULL DEFAULT '';
+    DROP INDEX messages_pending;
+    CREATE INDEX messages_pending ON messages (target, lane, id) WHERE status = 'pending';
     """,
 ]

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec.structs import force_setattr
 
+from runner.base.text import map_texts
 from runner.model.run import Reason, Trigger
 
 MAX_EVENT_BYTES = 1 << 20
@@ -30,6 +32,9 @@ class Event(msgspec.Struct, frozen=True):
             )
         if not (isinstance(self.job, str) and isinstance(self.key, str)):
             raise TypeError("an event's job and key must be text")
+        # A file's name may hold bytes that are not UTF-8, and must not cost the other events.
+        force_setattr(self, "key", _as_utf8(self.key))
+        force_setattr(self, "data", map_texts(self.data, _as_utf8))
         if len(self.payload()) > MAX_EVENT_BYTES:
             raise ValueError(f"the event is over {MAX_EVENT_BYTES >> 20} MiB")
 
@@ -47,6 +52,8 @@ class Wake(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         _require_types({"at": self.at}, int | float | None)
         _require_types({"path": self.path}, str | os.PathLike | None)
+        if b"\0" in os.fsencode(self.path or ""):
+            raise ValueError("a path cannot hold a NUL character")
 
 
 class Skip(msgspec.Struct, frozen=True):
@@ -65,6 +72,7 @@ class Hold(msgspec.Struct, frozen=True):
 
     reason: str
     until: float | None = None
+    plugin: str | None = None  # The runner fills this in.
 
     def __post_init__(self) -> None:
         _require_types({"reason": self.reason}, str)
@@ -81,6 +89,10 @@ class Limit(msgspec.Struct, frozen=True):
         if not re.fullmatch(r"[\w.:-]+", self.name):
             raise ValueError("a limit's name is made of letters, digits, dots, colons and dashes")
         _require_types({"at_once": self.at_once}, int)
+
+
+def _as_utf8(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _require_types(values: Mapping[str, object], wanted: Any) -> None:

@@ -15,6 +15,7 @@ class Status(StrEnum):
     CANCELLED = auto()
     SKIPPED = auto()  # A rule said that it should not run.
     MISSED = auto()  # It should have run, and no tick came in time.
+    UNKNOWN = auto()  # It may have run, in a time of which this ledger has no record.
 
 
 LIVE = (Status.QUEUED, Status.RUNNING)
@@ -32,6 +33,7 @@ class Transition(Enum):
     REQUEUE = auto()  # The attempt is over, and the run waits for a retry or a release.
     FINISH = auto()  # The last attempt's outcome is recorded.
     DROP = auto()  # A waiting run ends without a further attempt.
+    WRITE_OFF = auto()  # The ledger is a copy, and cannot know what became of the run.
 
 
 class Rule(NamedTuple):
@@ -42,7 +44,7 @@ class Rule(NamedTuple):
 
 
 RULES = {
-    Transition.ENTER: Rule([None], [Status.QUEUED, *_NOT_RUN]),
+    Transition.ENTER: Rule([None], [Status.QUEUED, Status.UNKNOWN, *_NOT_RUN]),
     Transition.START: Rule([Status.QUEUED], [Status.RUNNING], attempts=+1),
     Transition.DELEGATE: Rule([Status.QUEUED], [Status.QUEUED], attempts=+1),
     Transition.START_DELEGATED: Rule([Status.QUEUED], [Status.RUNNING], needs_attempt=True),
@@ -51,6 +53,7 @@ RULES = {
     Transition.REQUEUE: Rule(LIVE, [Status.QUEUED], needs_attempt=True),
     Transition.FINISH: Rule(LIVE, _RESULTS, needs_attempt=True),
     Transition.DROP: Rule([Status.QUEUED], [Status.CANCELLED, *_NOT_RUN]),
+    Transition.WRITE_OFF: Rule(LIVE, [Status.UNKNOWN]),
 }
 
 

@@ -14,6 +14,10 @@ class Problem(msgspec.Struct, frozen=True):
     place: str = ""
     job: str | None = None
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.message, str) and isinstance(self.field, str | None)):
+            raise TypeError("a problem's field and message must be text")
+
     def __str__(self) -> str:
         where = f'{self.place} "{self.job}"' if self.job else self.place
         return ": ".join(filter(None, (where, self.field, self.message)))
@@ -29,3 +33,7 @@ class Finding(msgspec.Struct):
     check: str
     status: Literal["ok", "note", "warning", "error"]
     message: str
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(each, str) for each in (self.check, self.status, self.message)):
+            raise TypeError("a finding's check, status and message must be text")

@@ -42,6 +42,7 @@ class Reason(StrEnum):
     # interrupted
     WORKER_DIED = auto()
     WORKER_STOPPED = auto()
+    DISK_FULL = auto()
     # cancelled
     CANCELLED = auto()
     PAUSED = auto()
@@ -68,6 +69,7 @@ class Run(msgspec.Struct, frozen=True):
     queue: str | None  # The outside queue that its latest attempt was delegated to.
     reason_code: str | None
     record_only: bool  # Its outcome and logs are recorded, and nothing else follows from it.
+    held_by: str | None = None  # The plugin that has held this attempt, if any.
 
     @property
     def is_delegated(self) -> bool:

@@ -1,19 +1,24 @@
 """The one boundary around plugins' hooks, which keeps one plugin's mistake from stopping others.
 
 Hooks are called through pluggy, so its ordering and its wrappers work. Each implementation is
-replaced by a guarded one when its plugin is loaded.
+replaced by a guarded one when its plugin is loaded. One that passes its deadline is given up, and
+for a while fails at once, without being called.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from types import NoneType
 from typing import Any
 
 import pluggy
+from msgspec.structs import replace
 
-from runner.base.errors import JobError, explain
+from runner.base.deadline import Overdue, within
+from runner.base.errors import DeliveryError, JobError, RunnerError, Unwind, explain
 from runner.base.log import logger
+from runner.model.decisions import Hold
 from runner.model.job import Job
 from runner.model.run import Reason
 from runner.plugins.catalog import Plugin
@@ -21,8 +26,55 @@ from runner.plugins.fields import JobField
 
 Handler = Callable[[Plugin, BaseException], None]
 
+Attempt = Callable[[Callable[[], Any]], Any]
 _handler: ContextVar[Handler] = ContextVar("handler")
 _FAILED = object()
+
+SECONDS = 10.0
+# These may wait for a network, so they get a multiple of that.
+_LONGER = {"runner_run_started": 3, "runner_run_finished": 3}
+_LONGER |= {"runner_diagnose": 6, "runner_prompt": 6, "runner_dispatch": 12}
+# Whoever calls these shows their failure, so `status` need not hear of it.
+_SHOWN_BY_CALLER = {
+    f"runner_{name}" for name in ("explain", "audit", "diagnose", "prompt", "dispatch")
+}
+
+
+class PluginFailure(RunnerError):
+    """A plugin's code took too long, or tried to end the process."""
+
+
+def bounded(plugin: Plugin, part: str, call: Callable[[], Any]) -> Any:
+    """Calls a plugin's code under a deadline. Whatever that does wrong arrives as an Exception."""
+    if fault := plugin.faults.pausing(plugin.name, part):
+        raise PluginFailure(fault.cause)
+    seconds = SECONDS * _LONGER.get(part, 1)
+    try:
+        return within(seconds, call)
+    except Overdue:
+        cause = f"{part} took over {seconds:g}s"
+        # If a built-in is late, the machine is overloaded, and a pause would stop most jobs.
+        if not plugin.is_built_in and part not in _SHOWN_BY_CALLER:
+            plugin.faults.failed(plugin.name, part, cause, pause=True)
+        raise PluginFailure(cause) from None
+    except (Exception, KeyboardInterrupt, Unwind):
+        raise
+    except BaseException as error:
+        raise PluginFailure(f"{part} ended with {error!r}") from None
+
+
+def bounded_and_noted(plugin: Plugin, part: str, call: Callable[[], Any]) -> Any:
+    """Also keeps a failure for `status` and the alerts, until that part works again."""
+    try:
+        answer = bounded(plugin, part, call)
+    except Exception as error:
+        is_deliberate = isinstance(error, JobError | DeliveryError)
+        is_paused = plugin.faults.pausing(plugin.name, part)
+        if not (is_deliberate or is_paused or part in _SHOWN_BY_CALLER):
+            plugin.faults.failed(plugin.name, part, explain(error), pause=False)
+        raise
+    plugin.faults.worked(plugin.name, part)
+    return answer
 
 
 @contextmanager
@@ -57,29 +109,32 @@ def fail_run_of(job: Job) -> Handler:
     return handle
 
 
-def guard(plugin: Plugin, hook: pluggy.HookImpl, returns: Any) -> None:
+def guard(plugin: Plugin, name: str, hook: pluggy.HookImpl, returns: Any) -> None:
     """`returns` is the type of the hook's answer: a class, a list of one for many, or None."""
+    attempt = partial(_attempt, plugin, name)
     if hook.wrapper or hook.hookwrapper:
-        guarded = partial(_call_wrapper, plugin, hook.function)
+        guarded = partial(_call_wrapper, attempt, hook.function, returns if hook.wrapper else None)
     else:
-        guarded = partial(_call_hook, plugin, hook.function, returns)
+        guarded = partial(_call_hook, plugin, attempt, hook.function, returns)
     hook.function = guarded  # type: ignore[misc]
 
 
-def _attempt(plugin: Plugin, call: Callable[[], Any]) -> Any:
+def _attempt(plugin: Plugin, name: str, call: Callable[[], Any]) -> Any:
     try:
-        return call()
-    except StopIteration as end:  # That is how a wrapper returns.
-        return end.value
-    except (Exception, SystemExit) as error:
+        return bounded_and_noted(plugin, name, call)
+    except Exception as error:
         if not (handler := _handler.get(None)):
             raise
         handler(plugin, error)
         return _FAILED
 
 
-def _call_hook(plugin: Plugin, hook: Callable[..., Any], returns: Any, *arguments: object) -> Any:
-    answer = _attempt(plugin, lambda: _checked(hook(*arguments), returns))
+def _call_hook(
+    plugin: Plugin, attempt: Attempt, hook: Callable[..., Any], returns: Any, *arguments: object
+) -> Any:
+    answer = attempt(lambda: _checked(hook(*arguments), returns))
+    if isinstance(answer, Hold):
+        return replace(answer, plugin=plugin.name)
     return None if answer is _FAILED else answer
 
 
@@ -98,10 +153,10 @@ def _checked(answer: Any, returns: Any) -> Any:
 
 
 def _call_wrapper(
-    plugin: Plugin, hook: Callable[..., Any], *arguments: object
+    attempt: Attempt, hook: Callable[..., Any], returns: Any, *arguments: object
 ) -> Generator[None, Any, Any]:
     wrapper = hook(*arguments)
-    if _attempt(plugin, wrapper.__next__) is _FAILED:
+    if attempt(wrapper.__next__) is _FAILED:
         return (yield)
     try:
         answer = yield
@@ -110,5 +165,22 @@ def _call_wrapper(
             return wrapper.throw(error)
         except StopIteration as end:
             return end.value
-    changed = _attempt(plugin, partial(wrapper.send, answer))
+    changed = attempt(partial(_resume, wrapper, answer, returns))
     return answer if changed is _FAILED else changed
+
+
+def _resume(wrapper: Generator[None, Any, Any], answer: Any, returns: Any) -> Any:
+    """Returns the wrapper's own answer, which must have the shape of the one that it was given."""
+    try:
+        wrapper.send(answer)
+    except StopIteration as end:
+        changed = end.value
+    else:
+        raise TypeError("a wrapper may yield only once")
+    if returns in (None, NoneType):  # Nobody reads the answer of such a hook.
+        return changed
+    if not isinstance(answer, list):  # The hook stops at its first answer.
+        return _checked(changed, returns)
+    if not isinstance(changed, list):
+        raise TypeError("a wrapper must return the list that its `yield` gave it")
+    return [_checked(each, returns) for each in changed if each is not None]

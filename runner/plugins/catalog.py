@@ -9,6 +9,7 @@ import pluggy
 
 from runner.base.errors import did_you_mean
 from runner.model.job import Job
+from runner.plugins.faults import Faults
 
 BUILT_IN = "built in"
 
@@ -30,6 +31,7 @@ Kind = TypeVar("Kind", bound=Extension)
 class Plugin(msgspec.Struct):
     name: str
     source: str
+    faults: Faults
     provides: list[Extension] = []
     module: str | None = None
     error: str | None = None
@@ -44,8 +46,9 @@ class Plugin(msgspec.Struct):
 
 
 class Catalog:
-    def __init__(self, manager: pluggy.PluginManager) -> None:
+    def __init__(self, manager: pluggy.PluginManager, faults: Faults) -> None:
         self.manager = manager
+        self._faults = faults
         self.hook = manager.hook
         self.plugins: list[Plugin] = []
         self.notes: list[str] = []
@@ -68,6 +71,14 @@ class Catalog:
     @property
     def failed(self) -> list[Plugin]:
         return [plugin for plugin in self.plugins if plugin.error]
+
+    def troubles(self) -> dict[str, str]:
+        """For each plugin that is at fault now, as far as any process knows: the cause."""
+        enabled = {plugin.name for plugin in self.plugins if not plugin.disabled}
+        found = {
+            each.plugin: each.cause for each in self._faults.stored() if each.plugin in enabled
+        }
+        return found | {plugin.name: plugin.error or "" for plugin in self.failed}
 
     def unknown(self, kind: str, name: str, known: Iterable[str]) -> str:
         """The message for a name that nothing offers, with the likely cause."""

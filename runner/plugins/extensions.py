@@ -100,6 +100,10 @@ class Delivery(Function):
     kind = "delivery"
     transport: type[Transport]
 
+    @cached_property
+    def check(self) -> Callable[[str], object]:
+        return self.transport.check
+
     def is_used_by(self, job: Job) -> bool:
         return any(target.partition(":")[0] == self.name for target in job.deliver)
 

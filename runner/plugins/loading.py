@@ -1,25 +1,27 @@
 """Finding and importing plugins. One that fails is recorded, and costs only its own jobs."""
 
 import importlib.util
-import signal
 import sys
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from threading import current_thread, main_thread
 from types import FunctionType, MethodType, ModuleType
+from typing import Any
 
 import pluggy
+from msgspec.structs import replace
 
 from runner.base.errors import explain
 from runner.base.home import Home
 from runner.plugins import hookspecs
-from runner.plugins.boundary import guard
+from runner.plugins.boundary import bounded, guard
 from runner.plugins.catalog import BUILT_IN, Catalog, Extension, Plugin
+from runner.plugins.extensions import Delivery
+from runner.plugins.faults import Faults
 from runner.plugins.features import feature_modules
+from runner.plugins.fields import Field
 
-MAX_IMPORT_SECONDS = 10
 _FUNCTIONS = (FunctionType, MethodType)
 
 
@@ -31,19 +33,20 @@ def load_plugins(
     all_built_ins: bool = False,
 ) -> Catalog:
     """Features, built-ins, other packages, then the home's drop-ins. The last of a name wins."""
-    catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT))
+    faults = Faults(home)
+    catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT), faults)
     catalog.manager.add_hookspecs(hookspecs)
     for module in feature_modules("plugin") if with_features else ():
         catalog.manager.register(module)  # It is our own code, so it needs no boundary.
-    for plugin, load in [*_installed(), *(_drop_ins(home) if home else ())]:
-        catalog.plugins.append(plugin)
+    for name, source, load in [*_installed(), *(_drop_ins(home) if home else ())]:
+        catalog.plugins.append(plugin := Plugin(name, source, faults))
         plugin.disabled = plugin.name in disabled and not (all_built_ins and plugin.is_built_in)
         if not plugin.disabled:
             _register(catalog, plugin, load)
     return catalog
 
 
-def _installed() -> Iterator[tuple[Plugin, Callable[[], object]]]:
+def _installed() -> Iterator[tuple[str, str, Callable[[], object]]]:
     from importlib.metadata import entry_points
 
     def is_built_in(module: str) -> bool:
@@ -53,13 +56,13 @@ def _installed() -> Iterator[tuple[Plugin, Callable[[], object]]]:
         entry_points(group=hookspecs.PROJECT), key=lambda one: not is_built_in(one.module)
     ):
         source = BUILT_IN if is_built_in(point.module) else f"the module {point.module}"
-        yield Plugin(point.name, source), point.load
+        yield point.name, source, point.load
 
 
-def _drop_ins(home: Home) -> Iterator[tuple[Plugin, Callable[[], object]]]:
+def _drop_ins(home: Home) -> Iterator[tuple[str, str, Callable[[], object]]]:
     for path in sorted(home.plugins.glob("*.py")):
         if not path.name.startswith(("_", ".", "test_", "conftest.")):
-            yield Plugin(path.stem, f"plugins/{path.name}"), partial(_import_file, path)
+            yield path.stem, f"plugins/{path.name}", partial(_import_file, path)
 
 
 def _import_file(path: Path) -> object:
@@ -74,25 +77,6 @@ def _import_file(path: Path) -> object:
     return module
 
 
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    """An import that never returns would stop every tick."""
-
-    def give_up(*_: object) -> None:
-        raise SystemExit(f"importing it took over {MAX_IMPORT_SECONDS}s")
-
-    if current_thread() is not main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGALRM, give_up)
-    timer = signal.setitimer(signal.ITIMER_REAL, MAX_IMPORT_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-        signal.signal(signal.SIGALRM, handler)
-
-
 def _extension(value: object) -> object:
     return vars(value).get("registered_as") if isinstance(value, type) else value
 
@@ -100,22 +84,46 @@ def _extension(value: object) -> object:
 def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> None:
     manager, key = catalog.manager, f"{plugin.name} ({plugin.source})"
     try:
-        with redirect_stdout(sys.stderr), _time_limit():  # A print must not spoil `--json`.
-            module = load()
+        with redirect_stdout(sys.stderr):  # A print must not spoil `--json`.
+            module = bounded(plugin, "its import", load)
+        plugin.faults.worked(plugin.name, "its import")
         plugin.module = getattr(module, "__name__", None)
         offered = [
             each for each in map(_extension, vars(module).values()) if isinstance(each, Extension)
         ]
         if _may_have_hooks(manager, module):
             offered += _register_hooks(manager, plugin, module, key)
-    except (Exception, SystemExit) as error:
+    except Exception as error:
         if manager.has_plugin(key):
             manager.unregister(name=key)
+        if isinstance(error, ModuleNotFoundError) and f"{error.name}".startswith(
+            "runner.features."
+        ):
+            plugin.disabled = True  # The feature that it extends has been deleted.
+            return
         plugin.error = explain(error)
         catalog.notes.append(f"{plugin.source} failed to load: {plugin.error}")
         return
     for extension in offered:
-        catalog.add(plugin, extension)
+        catalog.add(plugin, extension if plugin.is_built_in else _with_deadline(plugin, extension))
+
+
+def _with_deadline(plugin: Plugin, extension: Extension) -> Extension:
+    """A field's parser and a delivery's check run whenever the registry is read, as hooks do."""
+
+    def bound(part: str, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def call(value: Any) -> Any:
+            answer = bounded(plugin, part, partial(function, value))
+            plugin.faults.worked(plugin.name, part)
+            return answer
+
+        return call
+
+    if isinstance(extension, Field) and extension.parse:
+        return replace(extension, parse=bound(f'reading "{extension.name}"', extension.parse))
+    if isinstance(extension, Delivery):
+        extension.check = bound(f'checking a target "{extension.name}"', extension.transport.check)
+    return extension
 
 
 def _may_have_hooks(manager: pluggy.PluginManager, module: object) -> bool:
@@ -135,7 +143,7 @@ def _register_hooks(
     offered: list[Extension] = []
     for caller in manager.get_hookcallers(module) or ():
         for hook in (each for each in caller.get_hookimpls() if each.plugin is module):
-            guard(plugin, hook, hookspecs.ANSWERS.get(caller.name))
+            guard(plugin, caller.name, hook, hookspecs.ANSWERS.get(caller.name))
             if caller.name == "runner_register":
                 offered += hook.function() or ()  # type: ignore[arg-type]
     return offered

@@ -5,8 +5,10 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from runner.base.deadline import Overdue, within
 from runner.base.errors import JobError, RunnerError, explain
 from runner.model.run import Reason
+from runner.plugins import boundary
 from runner.plugins.context import Command, Context
 from runner.plugins.extensions import Executor
 from runner.process.supervise import Process
@@ -28,13 +30,16 @@ def prepare(
     if not context.workdir.is_dir():
         raise JobError(f"the workdir {context.workdir} is not a folder", Reason.START_FAILED)
     try:
-        command = make(context)
+        command = within(boundary.SECONDS, lambda: make(context))
         argv = list(map(os.fspath, command.argv))
-        argv = context.confine(argv) if confined else argv
+        argv = within(boundary.SECONDS, lambda: context.confine(argv)) if confined else argv
         env = {**context.env, **command.env}
         _require_program(argv[0], env["PATH"], context.workdir)
     except RunnerError:
         raise
+    except Overdue:
+        cause = f"working out its command took over {boundary.SECONDS:g}s"
+        raise JobError(cause, Reason.START_FAILED) from None
     except (Exception, SystemExit) as error:
         raise JobError(explain(error), Reason.START_FAILED) from error
     return Process(argv, env, context.workdir, command.stdin)

@@ -11,9 +11,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from runner.idle import linux_boot_id
 
@@ -35,10 +37,33 @@ class Group(msgspec.Struct, frozen=True):
     leader: int
     boot: str
     started: float  # The leader was alive at this time, as `_clock` counts it.
+    deadline: float | None = None  # Of a worker's attempt, as `time.monotonic` counts it.
+    file: tuple[int, int] | None = None  # The device and the inode of the file that this is in.
 
     @classmethod
-    def led_by(cls, pid: int) -> "Group":
-        return cls(pid, boot_id(), _clock())
+    def led_by(cls, pid: int, deadline: float | None = None) -> "Group":
+        return cls(pid, boot_id(), _clock(), deadline)
+
+    def save(self, path: Path) -> None:
+        with open(path, "wb") as file:
+            file.write(msgspec.json.encode(replace(self, file=_place_of(file))))
+
+    @classmethod
+    def load(cls, path: Path) -> "Group | None":
+        """None also for a copy of the file, since the processes then belong to another home."""
+        with suppress(FileNotFoundError, msgspec.DecodeError), open(path, "rb") as file:
+            group = msgspec.json.decode(file.read(), type=cls, strict=False)
+            return group if group.file in (None, _place_of(file)) else None
+        return None
+
+    def leader_if_alive(self) -> "Process | None":
+        import psutil
+
+        with suppress(psutil.Error):
+            process = psutil.Process(self.leader)
+            is_the_same = self.boot == boot_id() and _start_of(process) <= self.started
+            return process if is_the_same and process.status() != psutil.STATUS_ZOMBIE else None
+        return None
 
     def end(self, pause: Callable[[float], object] = time.sleep) -> bool:
         """SIGTERM, then SIGKILL after the grace period. Returns whether all are gone."""
@@ -79,6 +104,11 @@ class Group(msgspec.Struct, frozen=True):
                 if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                     alive.append(process.pid)
         return alive
+
+
+def _place_of(file: BinaryIO) -> tuple[int, int]:
+    status = os.fstat(file.fileno())
+    return status.st_dev, status.st_ino
 
 
 def _clock() -> float:

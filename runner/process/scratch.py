@@ -19,6 +19,10 @@ class Scratch:
         self.event = self.folder / "event"
         self.stdin = self.folder / "stdin"
         self.group = self.folder / "group"  # The process group, for whoever must clean up.
+        self.worker = self.folder / "worker"  # The process that is in charge, and its deadline.
+        self.asking = self.folder / "asking"  # Exists while a held run has yet to begin its work.
+        self.stuck = self.folder / "stuck"  # Exists if that process had to be killed.
+        self.result = self.folder / "result"  # What the ledger could not take. Empty if no room.
         self.cancel = self.folder / "cancel"  # Its existence asks the worker to stop the run.
         self.failure = self.folder / "failure"  # A Python function's reason for failing.
 

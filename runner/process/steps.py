@@ -25,7 +25,11 @@ class Steps:
         redactor: Redactor,
         echo: Echo,
         stop_signal: Callable[[], int | None],
+        *,
+        tethered: bool,
     ) -> None:
+        """A `tethered` process is ended as soon as we die."""
+        self._tethered = tethered
         self.logs: dict[str, str] = {}  # The last process's stdout, and the stderr of all.
         self._stop_signal = stop_signal
         self._scratch = scratch
@@ -49,7 +53,13 @@ class Steps:
         captures = {"stdout": stdout, "stderr": self._stderr}
         earlier = len(self._stderr.finish())
         try:
-            exit_code = supervise(process, self._scratch, captures, lambda: bool(self._stopped()))
+            exit_code = supervise(
+                process,
+                self._scratch,
+                captures,
+                lambda: bool(self._stopped()),
+                tethered=self._tethered,
+            )
         finally:
             self.logs.update({stream: capture.finish() for stream, capture in captures.items()})
         if exit_code == 0:

@@ -11,14 +11,19 @@ from pathlib import Path
 import msgspec
 
 from runner.process.capture import Capture
-from runner.process.groups import Group
+from runner.process.groups import GRACE_SECONDS, Group
 from runner.process.scratch import Scratch
 
 _POLL_SECONDS = 0.1
 _CHUNK = 1 << 16
 
 # The job starts only after its group is on disk. If we die first, `read` fails and it never does.
-_LAUNCHER = ["/bin/sh", "-c", 'read -r RUNNER_GO && exec <"$1" && shift && exec "$@"', "runner"]
+_LAUNCHER = 'read -r RUNNER_GO && {}exec <"$1" && shift && exec "$@"'
+# This waits inside the job's own group for a second line, and ends the group if we die instead.
+_TETHER = (
+    "({ read -r bye <&3 || { trap '' TERM; kill 0; "
+    f"sleep {GRACE_SECONDS}; kill -KILL 0; }}; }} &) 3<&0 >/dev/null 2>&1 && "
+)
 
 
 class Process(msgspec.Struct):
@@ -33,12 +38,15 @@ def supervise(
     scratch: Scratch,
     captures: Mapping[str, Capture],
     must_stop: Callable[[], bool],
+    *,
+    tethered: bool,
 ) -> int | None:
     """The exit code (negative for a signal), or None if `must_stop` had the group ended."""
     if process.stdin:
         scratch.stdin.write_bytes(process.stdin.encode())
+    launcher = ["/bin/sh", "-c", _LAUNCHER.format(_TETHER if tethered else ""), "runner"]
     with subprocess.Popen(
-        [*_LAUNCHER, scratch.stdin if process.stdin else os.devnull, *map(_as_bytes, process.argv)],
+        [*launcher, scratch.stdin if process.stdin else os.devnull, *map(_as_bytes, process.argv)],
         cwd=process.workdir,
         env={name: _as_bytes(value) for name, value in process.env.items()},
         bufsize=0,
@@ -49,7 +57,7 @@ def supervise(
     ) as child:
         assert child.stdin and child.stdout and child.stderr
         group = Group.led_by(child.pid)
-        scratch.group.write_bytes(msgspec.json.encode(group))
+        group.save(scratch.group)
         pipes = _Pipes(
             {child.stdout.fileno(): captures["stdout"], child.stderr.fileno(): captures["stderr"]}
         )
@@ -67,6 +75,9 @@ def supervise(
             exit_code = child.poll()
             if exit_code is None:
                 group.end(pause=pipes.pump)
+            elif tethered:
+                with suppress(BrokenPipeError):
+                    child.stdin.write(b"\n")
         pipes.drain()
     return exit_code
 

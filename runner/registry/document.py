@@ -10,6 +10,7 @@ from runner.base.errors import BrokenRegistry, RunnerError
 
 MAX_BYTES = 32 * 1024 * 1024
 MAX_JOBS = 50_000
+MAX_VALUES = 3_000_000  # Parsing takes up to a hundred bytes of memory for each.
 MAX_DEPTH = 32
 
 _NOT_UTF8 = "the file is not UTF-8 (was it saved as UTF-16 or in a code page?); save it as UTF-8"
@@ -38,6 +39,9 @@ def read_document(path: Path) -> dict[str, Any]:
 def parse_document(data: bytes, name: str) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise BrokenRegistry(f"{name} is larger than {MAX_BYTES >> 20} MiB")
+    if _has_too_many_values(data):
+        limits = f"{MAX_JOBS:,} jobs, and {MAX_VALUES:,} values in all"
+        raise BrokenRegistry(f"{name} has too many values; it may have {limits}")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -62,6 +66,14 @@ def dump_document(document: dict[str, Any]) -> bytes:
         return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     except orjson.JSONEncodeError as error:
         raise RunnerError(f"this cannot be written as JSON: {error}") from None
+
+
+def _has_too_many_values(data: bytes) -> bool:
+    """Counts without parsing. Each value follows a comma, or is the first in its brackets."""
+    if sum(map(data.count, (b",", b"[", b"{"))) <= MAX_VALUES:
+        return False
+    up_to_a_value = rb'(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+")*+[,\[{]'  # It passes over texts.
+    return bool(re.match(b"(?:%b){%d}+" % (up_to_a_value, MAX_VALUES + 1), data))
 
 
 def _cause(text: str, error: orjson.JSONDecodeError) -> tuple[int, str]:

@@ -1,6 +1,5 @@
 """The registry's document while a command edits it."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +86,6 @@ def name_of(job: Any) -> str | None:
 def back_up(home: Home, file: Path | None = None) -> Path:
     """Copies the registry, or another file of the home's, to var/backups/."""
     file = file or home.registry
-    folder = home.var / "backups" / datetime.now().strftime("%Y%m%d-%H%M%S-%f")
+    folder = home.new_backup_folder()
     write_atomically(folder / file.name, file.read_bytes())
     return folder / file.name

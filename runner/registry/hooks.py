@@ -31,8 +31,8 @@ class RegistryHooks:
     ) -> Iterable[Problem]:
         return ()
 
-    def check_links(self, job: Job, jobs: Mapping[str, Job]) -> Iterable[Problem]:
-        """Checks the `link_fields`. `jobs` includes the invalid ones."""
+    def check_links(self, jobs: Mapping[str, Job]) -> Iterable[tuple[str, Problem]]:
+        """Yields each mistake in `link_fields` with its job. `jobs` includes the invalid ones."""
         return ()
 
     def derive_settings(self, jobs: list[Job]) -> dict[str, Any]:

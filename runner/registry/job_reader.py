@@ -83,7 +83,10 @@ class JobReader:
         if has_work:
             found_problems, limits = check_job(job, self._settings, self._plugins)
             problems += found_problems
-        job = replace(job, fields=as_stored(job.fields))
+        try:
+            job = replace(job, fields=as_stored(job.fields))
+        except (TypeError, ValueError) as error:
+            problems.append(Problem(None, f"a plugin has put a bad value in its fields: {error}"))
         valid = None if errors_in(problems) else job
         return Entry(place, written, name, valid, placed(problems, place, name), job, limits)
 

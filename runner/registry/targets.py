@@ -34,7 +34,7 @@ def open_transport(
         raise RunnerError(plugins.unknown("target", kind, deliveries))
     transport, filled = deliveries[kind].transport, Target(address, settings, secrets)
     try:
-        transport.check(filled.address)
+        deliveries[kind].check(filled.address)
         return transport(filled)
     except ValueError as error:
         raise RunnerError(str(error)) from None
@@ -49,7 +49,7 @@ def _checked(target: str, channels: Iterable[str], plugins: Catalog) -> str:
         raise ValueError(plugins.unknown("target", kind, [LOCAL, *channels, *deliveries]))
     if "${" not in address:  # Otherwise it is checked when sending.
         try:
-            deliveries[kind].transport.check(address)
+            deliveries[kind].check(address)
         except ValueError:
             raise
         except (Exception, SystemExit) as error:

@@ -154,10 +154,11 @@ def _read_channels(
 
 def _check_links(entries: list[Entry]) -> None:
     jobs = {entry.as_read.name: entry.as_read for entry in entries if entry.as_read}
-    for feature in filter(lambda feature: feature.link_fields, registry_hooks()):
-        for entry in entries:
-            if entry.name and (problems := list(feature.check_links(jobs[entry.name], jobs))):
-                entry.problems += placed(problems, entry.place, entry.name)
+    by_name = {entry.name: entry for entry in entries if entry.name}
+    for feature in registry_hooks():
+        for name, problem in feature.check_links(jobs):
+            if entry := by_name.get(name):
+                entry.problems += placed([problem], entry.place, name)
                 entry.job = None
 
 

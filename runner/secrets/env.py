@@ -10,8 +10,9 @@ from runner.base.home import Home
 from runner.model.settings import Settings
 from runner.secrets.detector import VARIABLE, credentials_in, looks_secret, url_passwords
 from runner.secrets.redactor import Redactor
+from runner.secrets.spellings import MIN_LENGTH
 
-_MIN_LENGTH = 8  # Redacting a shorter value would also mask ordinary words.
+MAX_BYTES = 1 << 20
 
 
 class Secrets:
@@ -43,16 +44,18 @@ class Secrets:
             value
             for name, value in self.values.items()
             if name in self._settings.secret_names
-            or (len(value) >= _MIN_LENGTH and looks_secret(name))
+            or (len(value) >= MIN_LENGTH and looks_secret(name))
         ]
         # An error may quote only a part of a URL, such as its path.
         urls = [*hidden, *(self.values.get(name, "") for name in self._settings.target_variables)]
         parts = credentials_in("\n".join(urls)) + url_passwords("\n".join(self.from_file.values()))
-        return Redactor(hidden + [part for part in parts if len(part) >= _MIN_LENGTH])
+        return Redactor(hidden + [part for part in parts if len(part) >= MIN_LENGTH])
 
 
 def _read_env_file(home: Home) -> tuple[dict[str, str], list[str]]:
     try:
+        if home.env_file.stat().st_size > MAX_BYTES:
+            return {}, [f".env is larger than {MAX_BYTES >> 20} MiB, and is not read"]
         text = home.env_file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         return {}, []

@@ -1,45 +1,37 @@
 """Masks known secret values in text, in bytes and in streams."""
 
-import json
 import re
 from collections.abc import Iterable
-from urllib.parse import quote, quote_plus
 
 from runner.secrets.detector import MASK
+from runner.secrets.spellings import spellings
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 
 class Redactor:
-    """Masks secrets as typed, and as they look in a URL or a JSON string."""
-
     def __init__(self, secrets: Iterable[str]) -> None:
-        forms: set[bytes] = set()
-        for secret in filter(str.strip, secrets):
-            raw = secret.strip().encode(errors="surrogateescape")
-            forms.add(raw)
-            spellings = (quote(raw, safe=""), quote_plus(raw), json.dumps(secret.strip())[1:-1])
-            forms.update(spelling.encode() for spelling in spellings)
+        forms = {form for secret in filter(str.strip, secrets) for form in spellings(secret)}
         self._forms = sorted(forms, key=len, reverse=True)
-        self._pattern = re.compile(b"|".join(map(re.escape, self._forms)))
 
     def text(self, text: str) -> str:
         return self.mask(text.encode(errors="replace")).decode(errors="replace")
 
     def mask(self, data: bytes) -> bytes:
-        if b"\x1b[" in data and self._has_secret(plain := _COLOUR.sub(b"", data)):
+        if b"\x1b[" in data and self._pattern_for(plain := _COLOUR.sub(b"", data)):
             data = plain  # As from `grep --color`, whose codes may fall inside a secret.
-        return self._pattern.sub(MASK, data) if self._has_secret(data) else data
+        return pattern.sub(MASK, data) if (pattern := self._pattern_for(data)) else data
 
-    def _has_secret(self, data: bytes) -> bool:
-        # A substring search is many times faster than the pattern, and most output has no secret.
-        return any(form in data for form in self._forms)
+    def _pattern_for(self, data: bytes) -> re.Pattern[bytes] | None:
+        # A substring search is many times faster than a pattern, and most output has no secret.
+        present = [re.escape(form) for form in self._forms if form in data]
+        return re.compile(b"|".join(present)) if present else None
 
     def mask_so_far(self, data: bytes) -> tuple[bytes, bytes]:
         """For a stream: the masked part that is safe to pass on, and the end to hold back."""
         cut = min((_unfinished(data, form) for form in self._forms), default=len(data))
-        if cut < len(data):
-            for match in self._pattern.finditer(data):
+        if cut < len(data) and (pattern := self._pattern_for(data)):
+            for match in pattern.finditer(data):
                 if match.start() < cut < match.end():
                     cut = match.end()
         return self.mask(data[:cut]), data[cut:]

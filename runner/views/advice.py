@@ -39,6 +39,7 @@ ADVICE: dict[str, Advice] = {
     Reason.WORKER_STOPPED: Advice(
         "worker", "The machine was probably shutting down. It is not retried."
     ),
+    Reason.DISK_FULL: Advice("worker", "Free some room on the home's disk. It is not retried."),
     Reason.PLUGIN_FAILED: Advice("set-up", 'Mend that plugin, or list it in "disabled_plugins".'),
     **dict.fromkeys(
         (Reason.EXIT_CODE, Reason.SIGNAL, Reason.EXCEPTION, Reason.BAD_RESULT), UNKNOWN_FAILURE

@@ -32,7 +32,11 @@ print("taken" if try_lock(Home(sys.argv[1]), "doctor", 0) else "refused")
 
 def examine(runtime: Runtime, registry: Registry, *, offline: bool) -> list[Finding]:
     secrets = Secrets(runtime.home, registry.settings)
+    runtime.ledger.check(whatever_its_size=True)
+    troubles = registry.plugins.troubles().items()
     findings = [
+        Finding("ledger", "ok", "every page of it is sound"),
+        *(Finding("plugins", "error", f"{name}: {cause}") for name, cause in troubles),
         _ticks(runtime),
         _locks(runtime),
         *_jobs(runtime, registry, secrets),

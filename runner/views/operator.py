@@ -55,8 +55,7 @@ class Operator:
             registry: Registry | BrokenRegistry = self._registry
         except BrokenRegistry as error:
             registry = error
-        with self._ledger() as ledger:
-            return status(self._home, ledger, registry, self._now)
+        return status(self._home, registry, self._now)
 
     def jobs(self, recent: int = 0) -> list[Json]:
         """As `list`. With `recent`, each has that many of its last outcomes."""

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from runner.base.errors import BrokenRegistry
+from runner.base.disk import full_disk
+from runner.base.errors import BrokenRegistry, HomeFault, explain
 from runner.base.home import Home
 from runner.base.tick_log import LATE_AFTER, last_tick
 from runner.base.times import MINUTE, format_duration, iso
 from runner.engine.history import entry_of
-from runner.engine.triggers import trigger_failures
+from runner.engine.watchdog import is_overdue
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow, JobState
 from runner.model.lifecycle import FAILURES, Status
 from runner.model.problem import Finding
 from runner.model.run import Reason
-from runner.plugins.boundary import failure_of, handling_failures
-from runner.plugins.catalog import Plugin
+from runner.plugins.boundary import handling_failures
 from runner.registry.validate import Registry
 from runner.secrets import Secrets
 from runner.views.hooks import view_hooks
@@ -25,10 +25,24 @@ TROUBLED = (*FAILURES, Status.MISSED)
 _LONG_WAIT = 15 * MINUTE
 
 
-def status(
-    home: Home, ledger: Ledger, registry: Registry | BrokenRegistry, now: float
-) -> dict[str, Any]:
+def status(home: Home, registry: Registry | BrokenRegistry, now: float) -> dict[str, Any]:
     """The result of `status --json`."""
+    try:
+        with Ledger(home, read_only=True) as ledger:
+            ledger.check()
+            return _status(home, ledger, registry, now, None)
+    except HomeFault as fault:
+        with Ledger.blank() as ledger:
+            return _status(home, ledger, registry, now, fault)
+
+
+def _status(
+    home: Home,
+    ledger: Ledger,
+    registry: Registry | BrokenRegistry,
+    now: float,
+    fault: HomeFault | None,
+) -> dict[str, Any]:
     is_broken = isinstance(registry, BrokenRegistry)
     entries = registry.entries if isinstance(registry, Registry) else []
     settings = registry.settings if isinstance(registry, Registry) else ledger.settings()
@@ -66,7 +80,10 @@ def status(
         facts, sentences = feature.status(ledger, settings, now)
         report |= facts
         attention += sentences
-    attention += [f"Runs may not start, as {failure}" for failure in trigger_failures(ledger)]
+    stuck = (entry_of(ledger, run.id) for run in running if is_overdue(home, run))
+    attention += [f'"{entry["job"]}" is far past its timeout.' for entry in stuck if entry]
+    if fault := fault or full_disk(home):
+        attention.insert(0, f"Nothing can run: {fault}.")
     findings = _from_plugins(home, registry, now) if isinstance(registry, Registry) else []
     attention += [each.message for each in findings if each.status in ("warning", "error")]
     notes = [each.message for each in findings if each.status not in ("warning", "error")]
@@ -99,16 +116,13 @@ def _attention(report: dict[str, Any], home: Home) -> Iterator[str]:
 
 
 def _from_plugins(home: Home, registry: Registry, now: float) -> list[Finding]:
-    findings = []
-
-    def on_failure(plugin: Plugin, error: BaseException) -> None:
-        message = f"Something may be missing here, as {failure_of(plugin, error)}"
-        findings.append(Finding(plugin.name, "error", message))
-
     jobs, settings = [job for job in registry.jobs if job.enabled], registry.settings
-    with handling_failures(on_failure):
+    failures: dict[str, str] = {}
+    with handling_failures(lambda plugin, error: failures.update({plugin.name: explain(error)})):
         hook = registry.plugins.hook.runner_status
-        findings += chain(*hook(jobs=jobs, home=home.root, settings=settings, now=now))
+        findings = list(chain(*hook(jobs=jobs, home=home.root, settings=settings, now=now)))
+    for name, cause in (failures | registry.plugins.troubles()).items():
+        findings.append(Finding(name, "error", f'The plugin "{name}" fails: {cause}'))
     for finding in findings:
         finding.message = Secrets(home, settings).redactor.text(finding.message)
     return findings

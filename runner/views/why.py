@@ -33,6 +33,7 @@ _ENDINGS = {
     Status.CANCELLED: "It was cancelled: {reason}.",
     Status.SKIPPED: "It was skipped: {reason}.",
     Status.MISSED: "It was missed: {reason}.",
+    Status.UNKNOWN: "Whether it ran is unknown: {reason}.",
     Status.RUNNING: "It is still running.",
 }
 
@@ -88,14 +89,16 @@ class _Narrator:
         if not row:
             return None
         latest_slot = _ANY_SLOT if at is None else start_of_minute(at) + MINUTE - 1
-        scheduled = last_scheduled(ledger, row.id, latest_slot)
+        # Later slots have entries only if the clock was once wrong.
+        present = max(self._now, ledger.get("latest_tick", 0)) if at is None else latest_slot
+        scheduled = last_scheduled(ledger, row.id, present)
         if scheduled and due and scheduled["last_slot"] >= due:
             return entry_of(ledger, scheduled["id"])
         if at is not None and due and at < due + MINUTE:
             return None
         # A slot that is owed matters more than a later run by hand.
         is_owed = due and row.next_slot is not None and row.next_slot <= due
-        if is_owed or not (other := last_entered(ledger, row.id, latest_slot)):
+        if is_owed or not (other := last_entered(ledger, row.id, latest_slot, present)):
             return None
         is_newer_job = due and ledger.jobs.state_before(row.id, due + MINUTE) is None
         is_nearer = other["slot"] >= (due or 0) or is_newer_job
@@ -137,6 +140,11 @@ class _Narrator:
         else:
             reason = (run["reason"] or "").rstrip(".")
             self._say(_ENDINGS[run["status"]].format(step=self._story.step, reason=reason), advice)
+        if run["reason_code"] == Reason.OVERLAP and self._row:
+            for held in self._ledger.runs.live(self._row.id)[:1]:
+                if held.reason_code == Reason.HELD:
+                    self._story.advice = [ADVICE[Reason.HELD].text]
+                    self._say(f"Run {held.id} is held by a plugin; `runner status` says why.")
         if run["slots"] > 1:
             self._say(
                 f"So were {run['slots']:,} slots in a row, "

@@ -201,3 +201,14 @@ def test_validate_explains(home, job, severity, said):
     agent_jobs(home, job)
     problems = home.json("validate", exits=None)["problems"]
     assert [each["severity"] for each in problems if said in each["message"]] == [severity]
+
+
+def test_text_that_waits_does_not_stand_in_for_another_event(home, models):
+    hook = "def runner_tick(home):\n    yield Event('a', 'word', (home / 'word').read_text())"
+    home.write("plugins/p.py", f"from runner.api import *\n@hookimpl\n{hook}")
+    agent_jobs(home, {"schedule": False, "command": 'cat "$RUNNER_EVENT"'})
+    models.script.append(error(400))
+    for minute, word in enumerate(["first", "second"]):
+        home.write("word", word)
+        home.tick(at(f"08:0{minute}"))
+    assert "second" in models.prompt() and "first" in home.read("state/set-aside/a-2.txt")

@@ -64,6 +64,7 @@ COMMANDS = [
     *("run counter --dry-run", f"tick --wait --now {at('09:00')}", "new collector own"),
     *("add x --command true", "edit x --timeout 1m", "pause x", "resume x", "remove x"),
     *("install --launchd --print", "uninstall --launchd", "init {home}/another"),
+    *("repair", "backup {home}/backup.tgz", "restore {home}/backup.tgz --home {home}/restored"),
 ]
 
 

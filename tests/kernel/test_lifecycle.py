@@ -19,10 +19,11 @@ WRITES = {
     "delegate": lambda runs, run, _: runs.delegate(run, "gpu"),
     "start delegated": lambda runs, run, _: runs.start_delegated(run, "host", NOW),
     "undo": lambda runs, run, _: runs.undo_attempt(run),
-    "hold": lambda runs, run, _: runs.hold(run, "why", NOW),
-    "hold result": lambda runs, run, _: runs.hold(run, "why", NOW, Result(Outcome(Status.OK))),
+    "hold": lambda runs, run, _: runs.hold(run, "why", NOW, "p"),
+    "hold result": lambda runs, run, _: runs.hold(run, "why", NOW, "p", Result(Outcome(Status.OK))),
     "retry": lambda runs, run, _: runs.retry(run, Outcome(Status.FAILED), NOW),
     "finish": lambda runs, run, status: runs.finish(run, Outcome(status), NOW),
+    "write off": lambda runs, run, status: runs.write_off(run, Verdict(status), NOW),
     "drop": lambda runs, run, status: runs.drop(run, Verdict(status), NOW),
 }
 
@@ -41,9 +42,11 @@ def expected(write, status, attempt, target):
             return "queued", attempt - 1
         case "retry" | "hold result" if is_under_way:
             return "queued", attempt
-        case "finish" if is_under_way and target not in ("queued", "running", "missed"):
+        case "finish" if is_under_way and target not in ("queued", "running", "missed", "unknown"):
             return target, attempt
         case "drop" if waits and target in ("cancelled", "skipped", "missed"):
+            return target, attempt
+        case "write off" if status in ("queued", "running") and target == "unknown":
             return target, attempt
     return None
 

@@ -23,7 +23,9 @@ def pile_up_runs(home, job, count, log_bytes):
 
 
 def megabytes(home):
-    return sum(file.stat().st_size for file in (home.path / "var").rglob("*")) / 1e6
+    """Of `var/`, apart from the reserve, whose size is fixed."""
+    files = (file for file in (home.path / "var").rglob("*") if file.name != "reserve")
+    return sum(file.stat().st_size for file in files if file.is_file()) / 1e6
 
 
 def test_old_runs_go_but_undelivered_and_latest_outputs_and_the_users_files_stay(home):

@@ -148,3 +148,14 @@ def test_a_missed_slot_needs_attention_until_a_run_succeeds(home):
     home.run("a")
     assert Operator(Home(home.path)).status()["failing"] == []
     assert [job["state"] for job in home.json("list")] == ["active", "active"]
+
+
+def test_after_the_clock_was_a_year_ahead_it_tells_of_the_present(home):
+    home.add_job("a", schedule="* * * * *", command="test ! -e broken")
+    home.tick(at("08:00"))
+    home.tick(at("08:00", "2031-01-07"))
+    home.write("broken", "")
+    home.tick(at("08:05"))
+    story = why(home)
+    assert (story["verdict"], story["slot"]) == ("failed", at("08:05"))
+    assert "on time" in story["text"]

@@ -82,3 +82,21 @@ def test_ending_a_run_that_waits_for_a_retry_tells_the_observers(home, command):
     assert lines(home, "log") == []
     home.cli(command, "a")
     assert lines(home, "log") == ["cancelled"]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "@hookimpl(wrapper=True)\ndef runner_tick():\n    yield",
+        "@hookimpl(wrapper=True)\ndef runner_check_job():\n    yield",
+        "@hookimpl(wrapper=True)\ndef runner_follow_up():\n    yield",
+        "@hookimpl\ndef runner_tick():\n    yield Wake(path='a\\0b')",
+        "@hookimpl\ndef runner_status():\n    yield Finding('x', 'error', OSError())",
+    ],
+)
+def test_an_answer_of_the_wrong_shape_is_named_and_stops_no_other_job(home, mistake):
+    home.write("plugins/p.py", HEADER + mistake)
+    home.add_job("a", schedule="0 8 * * *", command="echo hi", deliver="file:out")
+    home.cli("tick", "--wait", "--now", at("08:00"), exits=None)
+    assert lines(home, "out") == ["hi"]
+    assert any('plugin "p"' in line for line in home.json("status", exits=1)["attention"])

@@ -7,7 +7,7 @@ import pytest
 from fakes.models import Say
 from support.agents import PRICES, alerts, ending
 from support.chats import connect
-from support.helpers import HOLD, at, held_pids, is_alive, lines, start
+from support.helpers import HOLD, at, held_pids, is_alive, lines, start, wait_until
 
 SETTINGS = {"disabled_plugins": ["cluster"], "prices": PRICES}
 
@@ -112,3 +112,31 @@ def test_an_agent_spends_this_homes_budget(home, host, models):
     assert ending(refused) == ("failed", "budget") and "daily_budget_usd" in refused["reason"]
     costs = home.json("costs", "--since", "2030-01-01", "--until", "2030-02-01")
     assert 0.04 < costs["cost_usd"] == pytest.approx(sum(models.bill)) and sum(models.bill) <= 0.05
+
+
+def test_a_run_that_waits_in_its_queue_past_max_late_is_taken_back(home, host):
+    remote_jobs(home, {"command": "echo >> ran", "max_late": "5m"})
+    home.tick(at("08:00"))
+    home.tick(at("08:06"))
+    host.cli("serve", "gpu")
+    assert ending(home.history()[0]) == ("missed", "too_late") and lines(host, "ran") == []
+    assert "missed its slot" in alerts(home)[0]
+
+
+@pytest.mark.cold
+@pytest.mark.slow
+def test_a_run_ends_when_its_worker_is_killed_and_nobody_cleans_up(home, host):
+    remote_jobs(home, {"command": f"trap '' TERM; {HOLD}"})
+    home.tick(at("08:00"))
+    with start(host, "serve", "gpu") as worker:
+        [script] = held_pids(host)
+        worker.kill()
+    wait_until(lambda: not is_alive(script))
+
+
+def test_a_child_that_a_remote_run_leaves_behind_lives_on(home, host):
+    remote_jobs(home, {"command": f"sh -c '{HOLD}' >/dev/null 2>&1 &"})
+    assert round_trip(home, host, "08:00")["status"] == "ok"
+    is_still_there = is_alive(*held_pids(host))
+    host.write("go", "")
+    assert is_still_there

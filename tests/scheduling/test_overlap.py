@@ -76,3 +76,18 @@ def test_a_job_that_is_renamed_while_it_runs_is_still_one_job(home):
     home.tick(at("08:01"))
     release(home)
     assert outcomes(home, "new") == [("08:00", "ok"), ("08:01", "skipped")]
+
+
+def test_max_late_also_holds_for_a_run_that_waits_for_room(home):
+    jobs = [{"name": "a", "command": HOLD}, {"name": "b", "command": "true", "max_late": "5m"}]
+    settings = {"max_parallel": 1, "alert": "file:alerts"}
+    home.write_registry(jobs, settings=settings, defaults={"schedule": "0 8 * * *"})
+    home.tick(at("08:00"), wait=False)
+    held_pids(home)
+    home.tick(at("08:05:30"))
+    assert outcomes(home, "b") == [("08:00", "queued")]
+    home.tick(at("08:06"))
+    release(home)
+    assert home.history("b")[0]["reason_code"] == "too_late"
+    home.tick(at("08:07"))
+    assert '"b" missed its slot' in wait_until(lambda: lines(home, "alerts"))[0]

@@ -53,7 +53,9 @@ def confine(ctx: Context, argv: list[str]) -> list[str]:
             [path for path in needed if path not in (user, Path("/"), Path("/tmp"))],
         ),
         *_mounts("--bind-try", writable),
-        *_hidden([ctx.home / ".env", ctx.home / "var", ctx.workdir / ".env"]),
+        *_hidden(
+            [*(ctx.home / name for name in (".env", "var", ".tickrunner")), ctx.workdir / ".env"]
+        ),
         *_mounts("--ro-bind-try", [scratch.context, scratch.event]),
         *_mounts("--bind-try", [scratch.checkpoint, scratch.failure, scratch.output]),
         *("--chdir", str(ctx.workdir), "--unshare-all", *(["--share-net"] * options["network"])),

@@ -10,7 +10,7 @@ from runner.api import format_duration
 
 _TONES = {
     **dict.fromkeys(("failed", "timeout", "interrupted", "failing", "invalid", "dead"), "bad"),
-    **dict.fromkeys(("missed", "overdue", "held up", "pending"), "warn"),
+    **dict.fromkeys(("missed", "unknown", "overdue", "held up", "pending"), "warn"),
     **dict.fromkeys(("running", "queued"), "busy"),
     **dict.fromkeys(("ok", "sent", "active"), "good"),
 }

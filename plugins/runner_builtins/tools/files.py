@@ -53,7 +53,8 @@ def _allowed(ctx: Context, named: str, *, writing: bool = False) -> Path:
     root = next((each for each in (ctx.state_dir, ctx.workdir) if _within(path, each)), None)
     if not root:
         raise PermissionError(f"{named} is outside the job's workdir and state/")
-    if path.name.lower().startswith(".env") or _within(path, ctx.home / "var", ctx.home / ".env"):
+    runners_own = (ctx.home / name for name in ("var", ".env", ".tickrunner"))
+    if path.name.lower().startswith(".env") or _within(path, *runners_own):
         raise PermissionError(f"{named} is private")
     if writing:
         is_hidden = any(part.startswith(".") for part in path.parts[len(root.resolve().parts) :])

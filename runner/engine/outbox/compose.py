@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -25,8 +26,9 @@ def message_for(
     default_format: str,
     folders: list[Path],
     redactor: Redactor,
+    unsaved: Mapping[Path, bytes],
 ) -> NewMessage:
-    text, files = take_attachments(output, home, folders, redactor)
+    text, files = take_attachments(output, home, folders, redactor, unsaved)
     if job.template:  # It is filled in around the output, whose own braces must stay as they are.
         text = text.join(expand(piece, job.name, slot) for piece in job.template.split("{output}"))
     at, format = int(slot.timestamp()), job.format or default_format
@@ -40,7 +42,7 @@ def notice_for(job: Job, slot: datetime, news: str) -> NewMessage:
 
 
 def take_attachments(
-    text: str, home: Home, folders: list[Path], redactor: Redactor
+    text: str, home: Home, folders: list[Path], redactor: Redactor, unsaved: Mapping[Path, bytes]
 ) -> tuple[str, dict[str, bytes]]:
     """Files are copied now, since the next run may replace them before they are sent."""
     files: dict[str, bytes] = {}
@@ -50,7 +52,7 @@ def take_attachments(
         try:
             if len(files) == MAX_FILES:
                 raise ValueError(f"a message takes at most {MAX_FILES} files")
-            data = _read(home.resolve(named), home, folders)
+            data = _read(home.resolve(named), home, folders, unsaved)
         except (OSError, ValueError) as error:
             cause = error.strerror or explain(error) if isinstance(error, OSError) else error
             return f"[not attached: {named}: {cause}]\n"
@@ -61,13 +63,16 @@ def take_attachments(
     return _MEDIA_LINE.sub(attach, text).rstrip("\n"), files
 
 
-def _read(named: Path, home: Home, folders: list[Path]) -> bytes:
+def _read(named: Path, home: Home, folders: list[Path], unsaved: Mapping[Path, bytes]) -> bytes:
     path = Path(os.path.realpath(named))
     # The run's own folder is not resolved: the job could have replaced it with a link.
     allowed = [folder.resolve() if folder == home.state else folder for folder in folders]
     if not any(map(path.is_relative_to, allowed)):
         places = "state/ or $RUNNER_OUTPUT_DIR" if home.state in folders else "$RUNNER_OUTPUT_DIR"
         raise ValueError(f"only files in {places} can be attached")
+    for place, content in unsaved.items():
+        if Path(os.path.realpath(place)) == path:
+            return content
     if not path.is_file():
         raise ValueError("no such file")
     if any(ours.exists() and path.samefile(ours) for ours in (home.env_file, home.ledger)):

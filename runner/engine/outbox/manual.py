@@ -6,6 +6,7 @@ from typing import Any
 
 from runner.base.errors import RunnerError, explain
 from runner.engine.history import shown_delivery
+from runner.engine.hooks import take_charge
 from runner.engine.outbox.compose import take_attachments
 from runner.engine.outbox.pool import SenderPool, queue_feature_messages
 from runner.engine.runtime import Runtime
@@ -17,9 +18,10 @@ Choose = Callable[[Runtime], list[sqlite3.Row]]
 def send(
     runtime: Runtime, targets: Collection[str], text: str, format: str
 ) -> list[dict[str, Any]]:
+    take_charge(runtime)
     home, ledger, now = runtime.home, runtime.ledger, runtime.clock.now()
     redactor = runtime.secrets().redactor
-    text, files = take_attachments(redactor.text(text), home, [home.state], redactor)
+    text, files = take_attachments(redactor.text(text), home, [home.state], redactor, {})
     content = Content(text, "send", int(now), runtime.settings.timezone, "manual", format)
     with ledger.transaction() as tx:
         ids = [tx.messages.queue(None, target, content, now, files) for target in targets]
@@ -28,6 +30,7 @@ def send(
 
 
 def retry(runtime: Runtime, choose: Choose, new_target: str | None) -> list[dict[str, Any]]:
+    take_charge(runtime)
     with runtime.ledger.transaction() as tx:
         chosen = {row["id"]: new_target or row["target"] for row in choose(runtime)}
         for message_id, target in chosen.items():

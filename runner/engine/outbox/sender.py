@@ -1,14 +1,21 @@
 """Sending one target's messages, part by part, and deciding what each failure means."""
 
+import sqlite3
 import time
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
+from typing import Any
 
 import msgspec
 
+from runner.base.deadline import Overdue, in_thread
 from runner.base.errors import DeliveryError, MissingSecret, explain
-from runner.base.times import DAY, HOUR, MINUTE, zone_named
+from runner.base.times import DAY, HOUR, MINUTE, format_duration, zone_named
 from runner.engine.hooks import features
+from runner.engine.persist import persist
 from runner.engine.runtime import Runtime
+from runner.http import SLOWEST_UPLOAD
 from runner.ledger.database import Transaction
 from runner.model.message import PendingMessage
 from runner.plugins.transport import Attachment, Message, Transport
@@ -22,6 +29,8 @@ _QUICK_RETRIES = 3
 # After this many failures our own backoff applies too, or a server could hold us for ever.
 _RETRY_AFTER_HONOURED = 20
 _MAX_ERROR = 300
+_REQUESTS_A_PART = 5  # With a file, one part may take several.
+_CUT_OFF = "unconfirmed: its sender was cut off three times before it could record the outcome"
 
 
 class Sender:
@@ -41,17 +50,25 @@ class Sender:
             return False
         try:
             self._transport = self._transport or self._open()
+        except sqlite3.Error:
+            raise
         except (Exception, SystemExit) as error:
             self._mark_unsendable(pending, error)
             return True
+        if pending.unconfirmed >= _MAX_UNCONFIRMED:
+            self._fail(self._transport, pending, DeliveryError(_CUT_OFF, permanent=True))
+            return True
+        self._wait_for_turn(self._transport, pending)
         try:
             is_last = self._send(self._transport, pending)
         except MissingSecret as error:
             self._mark_unsendable(pending, error)
+        except sqlite3.Error:
+            raise
         except (Exception, SystemExit) as error:
             self._fail(self._transport, pending, error)
         else:
-            self._succeed(self._transport, pending, is_last)
+            persist(self._runtime, partial(self._succeed, self._transport, pending, is_last))
         return True
 
     def _open(self) -> Transport:
@@ -64,14 +81,25 @@ class Sender:
 
     def _send(self, transport: Transport, pending: PendingMessage) -> bool:
         message = self._message(transport, pending)
-        parts = list(transport.split(message)) if pending.parts is None else pending.parts
-        if pending.parts is None and len(parts) > 1:
-            with self._ledger.transaction() as tx:
-                tx.messages.keep_parts(pending, parts)
+        parts = pending.parts
+        if parts is None:
+            parts = self._in_time(message, lambda: list(transport.split(message)))
+            if len(parts) > 1:
+                with self._ledger.transaction() as tx:
+                    tx.messages.keep_parts(pending, parts)
         if parts:
-            self._wait_for_turn(transport)
-            transport.send(message, parts[pending.parts_sent])
+            self._in_time(message, partial(transport.send, message, parts[pending.parts_sent]))
         return pending.parts_sent + 1 >= len(parts)
+
+    def _in_time(self, message: Message, call: Callable[[], Any]) -> Any:
+        """A delivery may use a client of its own, or write to a pipe that nobody reads."""
+        upload = sum(len(file.data) for file in message.files) / SLOWEST_UPLOAD
+        seconds = _REQUESTS_A_PART * self._runtime.settings.send_timeout + upload
+        try:
+            return in_thread(seconds, call)
+        except Overdue:
+            late = f"unconfirmed: the delivery did not end within {format_duration(seconds)}"
+            raise DeliveryError(late, unconfirmed=True) from None
 
     def _message(self, transport: Transport, pending: PendingMessage) -> Message:
         fields = msgspec.structs.asdict(pending.content)
@@ -90,37 +118,37 @@ class Sender:
             target=transport.target,
         )
 
-    def _wait_for_turn(self, transport: Transport) -> None:
-        """Books the chat's next free moment, which other targets and workers also book."""
+    def _wait_for_turn(self, transport: Transport, pending: PendingMessage) -> None:
+        """Books the chat's next free moment, which other targets and workers also book.
+
+        The attempt is recorded first. If that fails, nothing is sent that we could not remember.
+        """
         chosen = self._runtime.settings.send_gap
         gap, key = transport.gap if chosen is None else chosen, self._pace_key(transport)
-
-        def next_turn() -> float:
+        with self._ledger.worker_transaction() as tx:
             now = time.time()  # The service keeps the real time, whatever `--now` says.
-            return float(min(max(now, self._ledger.get(key, 0)), now + MINUTE))
-
-        turn = next_turn()
-        if gap:
-            with self._ledger.transaction() as tx:
-                turn = next_turn()
+            turn = min(max(now, tx.get(key, 0)), now + MINUTE)
+            if gap:
                 tx.put(key, turn + gap)
+            tx.messages.mark_sending(pending)
         time.sleep(max(0, turn - time.time()))
 
     def _pace_key(self, transport: Transport) -> str:
         return f"next send to {transport.chat or self._target}"
 
-    def _succeed(self, transport: Transport, pending: PendingMessage, is_last: bool) -> None:
+    def _succeed(
+        self, transport: Transport, pending: PendingMessage, is_last: bool, tx: Transaction
+    ) -> None:
         self._target_is_up = True
-        with self._ledger.transaction() as tx:
-            tx.remember(self._target, transport.target.memory)
-            if transport.rest:
-                tx.put(self._pace_key(transport), time.time() + transport.rest)
-            if is_last:
-                tx.messages.mark_sent(pending)
-                for feature in features():
-                    feature.message_sent(self._runtime, tx, pending)
-            else:
-                tx.messages.mark_part_sent(pending)
+        tx.remember(self._target, transport.target.memory)
+        if transport.rest:
+            tx.put(self._pace_key(transport), time.time() + transport.rest)
+        if is_last:
+            tx.messages.mark_sent(pending)
+            for feature in features():
+                feature.message_sent(self._runtime, tx, pending)
+        else:
+            tx.messages.mark_part_sent(pending)
 
     def _mark_unsendable(self, pending: PendingMessage, error: BaseException) -> None:
         cause = self._in_safe_words(error)

@@ -1,6 +1,7 @@
 """Collected text that no agent has handled yet. Its collector may never print it again."""
 
 from contextlib import suppress
+from hashlib import sha256
 
 import msgspec
 
@@ -23,10 +24,13 @@ class Collected(msgspec.Struct):
     step: bytes  # What collected it.
     upstream: int | None
     failed_runs: int = 0
+    event: bytes = b""  # A digest of the event that it was collected for.
 
-    def suits(self, run: Run, job: Job) -> bool:
+    def suits(self, run: Run, job: Job, event: bytes | None) -> bool:
         """Text that another command collected, or for other input, cannot stand in for this run."""
-        return self.step == step_of(job) and run.upstream in (None, self.upstream)
+        has_same_input = run.upstream in (None, self.upstream)
+        has_same_input &= digest_of(run, event) in (b"", self.event)
+        return has_same_input and self.step == step_of(job)
 
 
 def waiting(carried: dict[str, bytes]) -> Collected | None:
@@ -35,6 +39,11 @@ def waiting(carried: dict[str, bytes]) -> Collected | None:
 
 def step_of(job: Job) -> bytes:
     return msgspec.json.encode([job.executor, job.fields.get(job.executor), job.params])
+
+
+def digest_of(run: Run, event: bytes | None) -> bytes:
+    """A follow-up is known by its upstream run instead."""
+    return sha256(event).digest() if event and not run.upstream else b""
 
 
 def keep(tx: Transaction, run: Run, collected: Collected) -> None:

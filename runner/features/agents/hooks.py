@@ -30,7 +30,7 @@ class Agents(EngineHooks):
         runtime, run, job = attempt.runtime, attempt.run, attempt.job
         attempt.carry[collected.NAME] = b""  # A success has handled whatever waits.
         unhandled = collected.waiting(attempt.carried)
-        if unhandled and unhandled.suits(run, job):
+        if unhandled and unhandled.suits(run, job, attempt.event):
             when = iso(unhandled.collected_at, job.zone)
             attempt.steps.log(f"Resuming from the text that was collected at {when}.")
             attempt.carry["checkpoint"] = unhandled.checkpoint
@@ -91,7 +91,9 @@ class Agents(EngineHooks):
                 return _BUDGET_HELD
             exported["allowances"] = allowances
         unhandled = collected.waiting(tx.jobs.carried(run.job_id))
-        if unhandled and not (run.record_only or unhandled.suits(run, job)):
+        if unhandled and not (
+            run.record_only or unhandled.suits(run, job, tx.runs.payload(run.id))
+        ):
             collected.move_to_file(runtime, tx, run, job, unhandled, "has moved on")
         return exported
 
@@ -109,10 +111,11 @@ class Agents(EngineHooks):
 def _keep_until_handled(attempt: Attempt, text: str) -> Collected:
     runtime, run, job = attempt.runtime, attempt.run, attempt.job
     found = collected.waiting(attempt.carried)
-    if found and found.suits(run, job):
+    if found and found.suits(run, job, attempt.event):
         return found
     checkpoint, now = attempt.carry["checkpoint"], runtime.clock.now()
     found = Collected(text, checkpoint, now, collected.step_of(job), run.upstream)
+    found.event = collected.digest_of(run, attempt.event)
     if not run.record_only:
         with runtime.ledger.transaction() as tx:
             collected.keep(tx, run, found)

@@ -30,7 +30,7 @@ def queue_alerts(runtime: Runtime, *, at_once: bool) -> list[str]:
         for target, own in by_target.items():
             text = runtime.secrets().redactor.text(_text(own))
             content = Content(text, "alerts", int(now), runtime.settings.timezone, "alert")
-            tx.messages.queue(None, target, content, now)
+            tx.messages.queue(None, target, content, now, urgent=True)
         store.delete_notices(tx)
     return list(by_target)
 

@@ -1,12 +1,14 @@
 """What opens and closes an incident, and who is told."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
+from runner.base.errors import HomeFault
+from runner.base.home import Home
 from runner.base.times import HOUR, wall_time
 from runner.engine.hooks import EngineHooks, Trouble
 from runner.engine.runtime import Runtime
 from runner.features.alerts import store
+from runner.features.alerts.audience import TOLD, audience
 from runner.features.alerts.digest import queue_alerts
 from runner.features.alerts.incidents import Incidents
 from runner.ledger.database import Transaction
@@ -30,6 +32,18 @@ _STDERR_LINES, _STDERR_CHARACTERS = 10, 800
 
 
 class Alerts(EngineHooks):
+    def home_failed(self, home: Home, fault: HomeFault) -> None:
+        from runner.features.alerts.last_resort import alert_once
+
+        alert_once(home, fault)
+
+    def ledger_inherited(self, tx: Transaction) -> None:
+        store.delete_notices(tx)
+
+    def run_missed(self, runtime: Runtime, tx: Transaction, run: Run, job: Job, why: str) -> None:
+        trouble = f"missed its slot of {wall_time(run.slot, job.zone)}: {why}"
+        Incidents(runtime, tx).report(f"missed {run.job_id}", f'"{job.name}"', trouble, job.alert)
+
     def run_ended(
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
     ) -> None:
@@ -49,6 +63,10 @@ class Alerts(EngineHooks):
     def slots_claimed(
         self, runtime: Runtime, tx: Transaction, run_ids: list[int], *, healthy: bool
     ) -> None:
+        if told := list(runtime.home.anchor.glob(f"{TOLD}*")):
+            Incidents(runtime, tx).notify(_owner(runtime), "recovery", "Jobs are running again.")
+            for mark in told:
+                mark.unlink(missing_ok=True)
         for job_id, missed, first in store.missed_slots(tx, run_ids) if run_ids else ():
             job = tx.jobs.get(job_id).job()
             slots = "its slot of" if missed == 1 else f"{missed:,} slots since"
@@ -110,9 +128,12 @@ class Alerts(EngineHooks):
         )
 
     def message_sent(self, runtime: Runtime, tx: Transaction, message: PendingMessage) -> None:
+        incidents, target = Incidents(runtime, tx), message.target
+        if tx.messages.has_failing_lane(target):
+            return
         # That the alert about a dead message has arrived is no recovery.
         for state in ("stuck",) if message.content.kind == "alert" else ("stuck", "dead"):
-            Incidents(runtime, tx).resolve(f"{state} {message.target}", "works again")
+            incidents.resolve(f"{state} {target}", "works again")
 
     def trouble_began(self, runtime: Runtime, tx: Transaction, trouble: Trouble) -> None:
         targets = trouble.job.alert if trouble.job else _owner(runtime)
@@ -155,9 +176,4 @@ def _stderr_tail(outcome: Outcome) -> str:
 
 
 def _owner(runtime: Runtime) -> tuple[str, ...]:
-    """Who hears of the home's troubles: `settings.alert`, or else the most common alert targets."""
-    if runtime.settings.alert:
-        return runtime.settings.alert
-    jobs = [row.job() for row in runtime.ledger.jobs.active()]
-    favourites = Counter(job.alert for job in jobs if job.alert).most_common(1)
-    return favourites[0][0] if favourites else ()
+    return audience(runtime.settings, (row.job() for row in runtime.ledger.jobs.active()))

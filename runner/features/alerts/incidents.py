@@ -19,6 +19,7 @@ class Incidents:
     def __init__(self, runtime: Runtime, tx: Transaction) -> None:
         self._tx = tx
         self._now = runtime.clock.now()
+        self._told: set[tuple[str, str]] = set()  # One recovery may end several incidents.
 
     def report(
         self,
@@ -39,7 +40,7 @@ class Incidents:
             incident = Incident(subject, targets, now, now, in_a_row)
             if in_a_row >= FLAPS:
                 line += " (it keeps failing and recovering; quiet until it stays well for an hour)"
-            self._notify(targets, "alert", line, detail)
+            self.notify(targets, "alert", line, detail)
         else:
             age = now - incident.opened_at
             incident.count, incident.last_seen = incident.count + 1, now
@@ -47,7 +48,7 @@ class Incidents:
             reminders_due = sum(age >= delay for delay in REMINDERS) if remind else 0
             told = targets if reminders_due > incident.reminders else newcomers
             since = f" ({incident.count:,} times in {format_duration(max(0, age))})"
-            self._notify(told, "reminder", line + since * remind, detail)
+            self.notify(told, "reminder", line + since * remind, detail)
             incident.targets, incident.reminders = incident.targets + newcomers, reminders_due
         if victim and victim not in incident.victims:
             incident.victims.append(victim)
@@ -60,7 +61,10 @@ class Incidents:
         if incident.in_a_row >= FLAPS and self._now - incident.last_seen < CALM:
             return
         lasted = format_duration(max(0, self._now - incident.opened_at))
-        self._notify(incident.targets, "recovery", f"{incident.subject} {recovery} after {lasted}")
+        news = f"{incident.subject} {recovery}"
+        untold = [target for target in incident.targets if (target, news) not in self._told]
+        self._told.update((target, news) for target in untold)
+        self.notify(untold, "recovery", f"{news} after {lasted}")
         if incident.in_a_row >= FLAPS:
             self.forget(key)
         else:
@@ -75,6 +79,6 @@ class Incidents:
     def forget(self, key: str) -> None:
         store.delete_incident(self._tx, key)
 
-    def _notify(self, targets: list[str], kind: str, line: str, detail: str = "") -> None:
+    def notify(self, targets: Iterable[str], kind: str, line: str, detail: str = "") -> None:
         notices = (Notice(target, kind, line, detail, self._now) for target in targets)
         store.add_notices(self._tx, notices)

@@ -62,8 +62,8 @@ class PipelineFields(RegistryHooks):
         if values.get("only_if_changed") and values.get("agent") and not values["executor"]:
             yield Problem("only_if_changed", "needs a step that collects text")
 
-    def check_links(self, job: Job, jobs: Mapping[str, Job]) -> Iterator[Problem]:
-        return link_problems(job, jobs)
+    def check_links(self, jobs: Mapping[str, Job]) -> Iterator[tuple[str, Problem]]:
+        return link_problems(jobs)
 
     def derive_settings(self, jobs: list[Job]) -> dict[str, Any]:
         return {"dependants": dependants(jobs)}

@@ -17,9 +17,10 @@ from runner.engine.runtime import Runtime
 from runner.features.remote import store
 from runner.features.remote.handover import hand_over
 from runner.features.remote.orders import Order, Progress
-from runner.features.remote.progress import GIVEN_UP, record_progress
+from runner.features.remote.progress import record_progress
 from runner.features.remote.ready import ready_to_leave
 from runner.features.remote.reasons import QUEUE_TROUBLES, RemoteReason
+from runner.features.remote.store import GIVEN_UP
 from runner.ledger.database import Transaction
 from runner.model.lifecycle import Status
 from runner.model.run import Reason, Run

@@ -42,6 +42,8 @@ _KNOWN_HERE = {field.name for field in JOB_FIELDS} | {"fields", "alert_is_borrow
 class GuestRuntime(Runtime):
     """For one thread of a host. It has the host's signals, and settings for one guest."""
 
+    has_ticks = False
+
     def __init__(self, host: Runtime, settings: Settings, plugins: Catalog) -> None:
         super().__init__(host.home, plugins=plugins)
         self._host = host

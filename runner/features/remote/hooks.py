@@ -62,6 +62,14 @@ class Remote(EngineHooks):
     def cancel_requested(self, tx: Transaction, job_id: int, code: str) -> None:
         store.ask_to_stop(tx, job_id, code)
 
+    def withdrawal_requested(self, tx: Transaction, run: Run, code: str) -> None:
+        store.ask_to_withdraw(tx, run.id, code)
+
+    def ledger_inherited(self, tx: Transaction) -> None:
+        for handoff in store.handoffs(tx):
+            store.remove_handoff(tx, handoff.run_id)
+        tx.remember(store.GIVEN_UP, {})
+
     def await_cancellation(self, runtime: Runtime, job_id: int, *, force: bool) -> None:
         if any(run.is_delegated for run in runtime.ledger.runs.live(job_id)):
             from runner.features.remote.manual import await_stop, write_off

@@ -6,19 +6,19 @@ from runner.base.times import MINUTE
 from runner.engine.cancel import cancel_run
 from runner.engine.finish import record
 from runner.engine.hooks import features
+from runner.engine.lateness import miss
 from runner.engine.runtime import Runtime
 from runner.features.remote import store
 from runner.features.remote.errands import Report
 from runner.features.remote.orders import Progress
 from runner.features.remote.reasons import RemoteReason
-from runner.features.remote.store import Handoff
+from runner.features.remote.store import GIVEN_UP, Handoff
 from runner.ledger.database import Transaction
 from runner.model.lifecycle import Status
 from runner.model.run import Outcome, Reason, Result, Run
 
 # A host needs this long to end a run at its timeout, and to find the queue again after an outage.
 GRACE = 2 * MINUTE
-GIVEN_UP = "attempts given up"  # Those whose queue has yet to be told to stop them.
 
 
 def record_progress(
@@ -70,7 +70,9 @@ def _take_back(runtime: Runtime, tx: Transaction, handoff: Handoff, run: Run) ->
     for feature in features():
         feature.import_result(tx, run, {})
     run = tx.runs.undo_attempt(run)
-    if handoff.stop and handoff.stop != store.EDITED:
+    if handoff.stop == Reason.TOO_LATE:
+        miss(runtime, tx, run)
+    elif handoff.stop and handoff.stop != store.EDITED:
         cancel_run(tx, run, Reason(handoff.stop), runtime.clock.now())
 
 

@@ -5,6 +5,7 @@ import msgspec
 from runner.ledger.connection import Reader, Writer
 
 HOST_LOCK = "host"  # A home has one Host at a time.
+GIVEN_UP = "attempts given up"  # Those whose queue has yet to be told to stop them.
 EDITED = "edited"  # As `stop`: take it back if it still waits, and send the job as it is now.
 
 
@@ -58,6 +59,10 @@ def ask_to_stop(tx: Writer, job_id: int, why: str) -> None:
         why=why,
         edited=EDITED,
     )
+
+
+def ask_to_withdraw(tx: Writer, run_id: int, why: str) -> None:
+    tx.execute("UPDATE handoffs SET stop = ? WHERE run = ? AND stop IS NULL", why, run_id)
 
 
 def ledger_identity(tx: Writer) -> str:

@@ -1,0 +1,80 @@
+"""Making a home from a backup. It is prepared aside, so that no tick sees half of it."""
+
+import os
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from runner.base.errors import RunnerError
+from runner.base.home import Home
+from runner.base.times import host_zone_name, iso
+from runner.engine.runtime import Runtime
+from runner.features.backup import gap
+from runner.features.backup.archive import unpack
+from runner.features.backup.reasons import GapReason
+from runner.registry.new_home import is_as_created
+from runner.views.jobs import undelivered
+
+_STAGING = ".restoring-"
+
+
+def restore(home: Home, file: Path, *, catch_up: bool) -> dict[str, Any]:
+    """Returns the result of `restore --json`."""
+    home.root.mkdir(parents=True, exist_ok=True)
+    home.require_ownership()
+    _require_empty(home)
+    with TemporaryDirectory(prefix=_STAGING, dir=home.root) as folder:
+        staged = Home(folder)
+        taken_at = unpack(file, staged.root).taken_at
+        staged.var.chmod(0o700)
+        with Runtime(staged) as runtime:
+            runtime.ledger.check(whatever_its_size=True)
+            report = _enter_gap(runtime, catch_up)
+            zone = runtime.settings.zone
+        if home.env_file.exists() and not is_as_created(home, home.env_file):
+            staged.env_file.unlink(missing_ok=True)
+        _move_in(staged, home)
+    return {
+        "home": str(home.root),
+        "taken_at": iso(taken_at, zone),
+        "has_env": home.env_file.exists() and not is_as_created(home, home.env_file),
+        "timezone": zone.key,
+        "host_timezone": host_zone_name(),
+        **report,
+    }
+
+
+def _require_empty(home: Home) -> None:
+    """What `init` has made may be there, and so may `.env`."""
+    for path in home.root.rglob("*"):
+        is_ours = path.relative_to(home.root).parts[0].startswith(_STAGING) or path == home.env_file
+        is_folder = path.is_dir() and not path.is_symlink()
+        if not (is_ours or is_folder or is_as_created(home, path)):
+            raise RunnerError(
+                f"{home.root} is in use: it has {path.relative_to(home.root)}. "
+                "Move that home away, or name a new one with --home"
+            )
+
+
+def _enter_gap(runtime: Runtime, catch_up: bool) -> dict[str, Any]:
+    now = runtime.clock.now()
+    with runtime.ledger.transaction() as tx:
+        pending = [each for each in undelivered(runtime.ledger) if each["status"] == "pending"]
+        unfinished, slots = len(tx.runs.all_live()), 0
+        gap.inherit(tx, GapReason.RESTORED, now)
+        if not catch_up:
+            slots = gap.enter_unknown_slots(tx, GapReason.RESTORED, now, now)
+            gap.doubt_events(tx, GapReason.RESTORED)
+        tx.put("served_for_real", None)  # Or it would pass for a copy of the home that it is from.
+    withheld = [{key: each[key] for key in ("id", "job", "target", "preview")} for each in pending]
+    return {"unknown_slots": slots, "unfinished_runs": unfinished, "withheld": withheld}
+
+
+def _move_in(staged: Home, home: Home) -> None:
+    """The registry goes first and comes last, since no tick runs without it."""
+    home.registry.unlink(missing_ok=True)
+    for source in sorted(staged.root.iterdir(), key=staged.registry.__eq__):
+        if (place := home.root / source.name).is_dir():
+            shutil.rmtree(place)
+        os.replace(source, place)
