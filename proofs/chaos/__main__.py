@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from . import disasters
 from .checker import GUARANTEES, Evidence
 from .havoc import Havoc
 from .sabotage import SABOTAGE, sabotaged_copy
@@ -46,6 +47,12 @@ def run(options):
         havoc.rage(options.kills)
         havoc.calm_down()
         evidence = Evidence(world, havoc)
+        violations = {check.__name__: list(check(evidence)) for check in GUARANTEES}
+        if not broken or SABOTAGE[broken].guarantee not in violations:
+            aftermath = disasters.Disasters(world, havoc)
+            aftermath.strike(rounds=1 + options.kills // 1000)
+            havoc.done += aftermath.done
+            violations |= {check.__name__: check(aftermath) for check in disasters.GUARANTEES}
     if options.keep:
         shutil.copytree(folder, options.keep, symlinks=True)
 
@@ -55,7 +62,6 @@ def run(options):
     print(f"{len(evidence.starts)} starts, {len(evidence.undisturbed())} undisturbed, ", end="")
     print(f"{len(evidence.arrived)} lines delivered, ", end="")
     print(f"{len(evidence.dead)} messages dead.")
-    violations = {check.__name__: list(check(evidence)) for check in GUARANTEES}
     for name, found in violations.items():
         print(f"{name}: {len(found)} violations", *found[:3], sep="\n    ")
     return not violations[SABOTAGE[broken].guarantee] if broken else any(violations.values())

@@ -1,4 +1,4 @@
-"""The five guarantees. What the runner says is a claim; the jobs and the fakes are the evidence."""
+"""The guarantees. What the runner says is a claim; the jobs and the fakes are the evidence."""
 
 import os
 import re
@@ -23,19 +23,29 @@ class Event(NamedTuple):
     checkpoint: str
 
 
+def witnessed(world):
+    return [Event(*line.split()) for line in world.witness.read_text().splitlines()]
+
+
+def marks_in(world):
+    """How often each line of each run has reached each target."""
+    return Counter(
+        (world.targets[service], *mark)
+        for service, fake in world.fakes.items()
+        for message in fake.messages
+        for mark in re.findall(r"<(\S+) (\S+) (\d+)>", message.text)
+    )
+
+
 class Evidence:
     def __init__(self, world, havoc):
         self._havoc = havoc
         self.jobs = {job["name"]: job for job in world.jobs}
         self.minutes = range(world.first_minute, world.minute + 1)
-        self.events = [Event(*line.split()) for line in world.witness.read_text().splitlines()]
+        self.events = witnessed(world)
         self.starts = [event for event in self.events if event.kind == "start"]
-        self.arrived = {
-            (world.targets[service], *mark)
-            for service, fake in world.fakes.items()
-            for message in fake.messages
-            for mark in re.findall(r"<(\S+) (\S+) (\d+)>", message.text)
-        }
+        self.arrived = set(marks_in(world))
+        self.sent_by_copies = [each.text for decoy in world.decoys for each in decoy.messages]
         self.entries = world.run("history", "--json")
         run_names = {entry["id"]: (entry["job"], entry["slot"]) for entry in self.entries}
         outbox = world.run("outbox", "--json")
@@ -45,7 +55,10 @@ class Evidence:
             for message in outbox
             if message["status"] == "dead"
             and message["run"]
-            and self._was_refused(message["target"], *run_names[message["run"]])
+            and (
+                "cut off" in message["error"]  # We killed its sender three times.
+                or self._was_refused(message["target"], *run_names[message["run"]])
+            )
         }
 
     def _was_refused(self, target, job, slot):
@@ -156,7 +169,13 @@ def message_arrives(evidence):
         yield f"nothing ever came from {job}"
 
 
+def copies_send_nothing(evidence):
+    """A copy that ended one of the original's jobs would show in `one_outcome`."""
+    return [f"a copy sent {text[:60]!r}" for text in evidence.sent_by_copies]
+
+
 GUARANTEES = (one_outcome, started_once, no_overlap, checkpoint_with_message, message_arrives)
+GUARANTEES += (copies_send_nothing,)
 
 
 def _plain(text):

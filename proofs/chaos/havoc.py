@@ -34,6 +34,8 @@ EVENTS = {
     "jump": 0.012,
     "fill": 0.006,
     "lull": 0.002,
+    "stop": 0.01,
+    "copy": 0.003,
 }
 
 
@@ -44,6 +46,7 @@ class Havoc:
         self.kills, self.done = Counter(), Counter()
         self._filler, self._full_until = world.home / "filler", 0
         self._order, self._endpoint_rng = random.Random(seed), random.Random(seed)
+        self._next_tick_by = inf
         self.full_disks = []  # From when, until when.
         self.failed_requests = []  # The target, and the body.
 
@@ -55,13 +58,23 @@ class Havoc:
         for beat in count():
             if self.kills.total() >= kills and beat > max(opening):
                 return
-            time.sleep(BEAT_SECONDS)
-            self.processes.reap()
-            if time.monotonic() > self._full_until:
-                self._free_disk()
-            for event, chance in EVENTS.items():
-                if self._order.random() < chance or opening.get(beat) == event:
-                    getattr(self, event)()
+            self.beat(EVENTS, opening.get(beat))
+
+    def beat(self, events, certain=None):
+        time.sleep(BEAT_SECONDS)
+        self.processes.reap()
+        if time.monotonic() > self._full_until:
+            self._free_disk()
+        if time.monotonic() > self._next_tick_by:  # As cron would, however many ticks are waiting.
+            self.processes.start("tick")
+            self._next_tick_by = inf
+        for event, chance in events.items():
+            if self._order.random() < chance or event == certain:
+                getattr(self, event)()
+
+    def wait_for_processes(self):
+        while self.processes.reap():
+            self.beat({})
 
     def calm_down(self):
         """Mends the world, but not the runner's files, and ticks until nothing is in flight."""
@@ -70,8 +83,7 @@ class Havoc:
         for fake in world.fakes.values():
             fake.fault_for = None
         for _ in range(10):
-            while self.processes.reap():
-                time.sleep(BEAT_SECONDS)
+            self.wait_for_processes()
             world.write_registry()
             world.set_clock(world.latest_minute + 61)  # Past the longest wait for a retry.
             world.run("tick", "--wait")
@@ -82,6 +94,18 @@ class Havoc:
     def kill(self):
         kind = _weighted(self.rng, VICTIMS)
         self.kills[kind] += self.processes.kill_one(kind, self.rng)
+
+    def stop(self):
+        if self.processes.stop_a_worker(self.rng):
+            self._next_tick_by = min(self._next_tick_by, time.monotonic() + 1)
+            self.done["stopped workers"] += 1
+
+    def resume_all(self):
+        self.world.attempt("tick")
+
+    def copy(self):
+        self.world.tick_a_copy()
+        self.done["copies"] += 1
 
     def tick(self, racing=1):
         if self.processes.commands_running() < 4:  # Else a slow machine would only fall behind.

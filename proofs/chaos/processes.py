@@ -42,6 +42,15 @@ class Processes:
             return True
         return False
 
+    def stop_a_worker(self, rng):
+        """Only one that has made itself known. Before that it holds nothing that others need."""
+        known = {file.name for file in self._world.home.glob("var/workers/*") if _size(file)}
+        pids = sorted(pid for pid in _descendants(os.getpid()) if str(pid) in known)
+        with suppress(IndexError, ProcessLookupError):
+            os.kill(rng.choice(pids), signal.SIGSTOP)
+            return True
+        return False
+
     def _kind(self, pid):
         with suppress(OSError):
             if command := Path(f"/proc/{pid}/cmdline").read_bytes():  # A zombie's is empty.
@@ -49,6 +58,11 @@ class Processes:
                     return "script"
                 return self._started.get(pid, "worker" if b"runner" in command else None)
         return None
+
+
+def _size(file):
+    with suppress(FileNotFoundError):
+        return file.stat().st_size
 
 
 def _descendants(pid):

@@ -64,6 +64,24 @@ SABOTAGE = {
         "        if pending.id % 9 == 0: raise DeliveryError('not tried', permanent=True)\n"
         "        message = self._message(transport, pending)\n",
     ),
+    "unnoticed_copy": Sabotage(
+        "copies_send_nothing",
+        "features/backup/copies.py",
+        "if _is_copy_of(original, home, token):",
+        "if False:",
+    ),
+    "no_gap": Sabotage(
+        "disasters_repeat_nothing",
+        "features/backup/gap.py",
+        "for row in rows if row.spec)",
+        "for row in rows if False)",
+    ),
+    "fresh_start": Sabotage(
+        "disasters_are_reported",
+        "ledger/database.py",
+        "was_ticked = self._anchor.was_ticked",
+        "was_ticked = self._newest_run_seen = 0",
+    ),
 }
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
 from fakes.discord import Discord
@@ -25,6 +26,7 @@ class World(ExitStack):
         self.home, self.witness, self._clock = folder / "home", folder / "witness", folder / "clock"
         self.log = folder / "log"
         self.fakes = {name: self.enter_context(fake()) for name, fake in FAKES.items()}
+        self.decoys = [self.enter_context(fake()) for fake in FAKES.values()]  # For copies.
         self.targets = {name: f"{name}:{fake.chat}" for name, fake in self.fakes.items()}
         self.jobs = self._jobs()
         self.env = {
@@ -34,9 +36,7 @@ class World(ExitStack):
             "CHAOS_CLOCK": str(self._clock),
         }
         shutil.copytree(HERE / "home", self.home, dirs_exist_ok=True)
-        variables = [each for fake in self.fakes.values() for each in fake.env.items()]
-        (self.home / ".env").write_text("".join(f"{name}={value}\n" for name, value in variables))
-        (self.home / ".env").chmod(0o600)
+        _connect(self.home, self.fakes.values())
         self.witness.touch()
         self.write_registry()
         self.first_minute = self.latest_minute = int(time.time()) // 60 + 24 * 60
@@ -84,10 +84,32 @@ class World(ExitStack):
         link.symlink_to(str(minute * 60 - time.time()))
         link.replace(self._clock)
 
+    def tick_a_copy(self):
+        """The copy gets decoy chats and no jobs, so it can act only on the original's work."""
+        copy = self.home.with_name("copy")
+        shutil.rmtree(copy, ignore_errors=True)
+        copy.mkdir()
+        parts = [each for each in self.home.iterdir() if each.name != "filler"]
+        subprocess.run(["cp", "-a", *parts, copy], stderr=subprocess.DEVNULL)  # Files come and go.
+        (copy / "registry.json").write_text('{"jobs": []}')
+        _connect(copy, self.decoys)
+        later = datetime.fromtimestamp((self.latest_minute + 61) * 60, UTC).isoformat()
+        argv = [*self.argv()[:-1], copy, "tick", "--wait", "--force", "--now", later]
+        subprocess.run(argv, env=self.env, capture_output=True)
+
+    def attempt(self, *words):
+        return subprocess.run(self.argv(*words), env=self.env, capture_output=True, text=True)
+
     def argv(self, *words):
         return [sys.executable, "-P", "-m", "runner", "--home", str(self.home), *words]
 
     def run(self, *words):
-        done = subprocess.run(self.argv(*words), env=self.env, capture_output=True, text=True)
+        done = self.attempt(*words)
         assert done.stdout or not done.returncode, done.stderr
         return json.loads(done.stdout) if "--json" in words else None
+
+
+def _connect(home, fakes):
+    variables = [each for fake in fakes for each in fake.env.items()]
+    (home / ".env").write_text("".join(f"{name}={value}\n" for name, value in variables))
+    (home / ".env").chmod(0o600)

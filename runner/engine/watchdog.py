@@ -41,7 +41,8 @@ def resume_stopped_workers(home: Home) -> set[int]:
                     resumed.add(process.pid)
             continue
         with suppress(FileNotFoundError):
-            if time.time() - file.stat().st_mtime > MINUTE:  # A new one may not be written yet.
+            is_being_written = not worker and abs(time.time() - file.stat().st_mtime) < MINUTE
+            if not is_being_written:
                 file.unlink()
     return resumed
 

@@ -133,6 +133,7 @@ def test_a_ledger_restored_from_a_backup_starts_no_slot_again(home, cluster, tmp
     backup = shutil.copy(home.path / "var/ledger.db", tmp_path)
     wait_until(lambda: not home.tick(at("08:01")) and not live(home))
     shutil.copy(backup, home.path / "var")
+    shutil.rmtree(home.path / ".tickrunner")  # Or the home would notice, and ask for a repair.
     wait_until(lambda: not home.tick(at("08:02")) and not live(home))
     assert outcomes(home) == [("08:00", "ok"), ("08:01", "ok")] and len(lines(one, "starts")) == 2
 

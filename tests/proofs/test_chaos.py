@@ -24,6 +24,7 @@ def test_a_short_run_of_chaos_breaks_no_guarantee():
         {each.guarantee for each in SABOTAGE.values()}
     )
     faults = ["worker", "script", "ticks", "endpoint faults", "registry edits", "clock jumps"]
+    faults += ["copies", "restores", "repairs"]
     faults += ["full disks"] * ("none will be filled" not in done.stdout)
     assert [each for each in faults if not re.search(rf"[1-9]\d* {each}", done.stdout)] == []
 

@@ -1,7 +1,9 @@
 """The alert that nothing runs. It needs no ledger, and no more of the disk than an empty file."""
 
+import fcntl
 import os
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -9,7 +11,7 @@ from pathlib import Path
 
 from runner.base.deadline import Overdue, in_thread
 from runner.base.disk import use_reserve
-from runner.base.errors import EXPECTED, HomeFault, complain, explain
+from runner.base.errors import EXPECTED, DeliveryError, HomeFault, complain, explain
 from runner.base.home import Home
 from runner.features.alerts.audience import TOLD, audience
 from runner.ledger.anchor import Anchor
@@ -27,34 +29,37 @@ def alert_once(home: Home, fault: HomeFault) -> None:
         text = secrets.redactor.text(f"🔴 tickrunner has stopped in {home.root}: {fault}.")
         jobs = (job for job in registry.jobs if job.enabled)
         for target in set(audience(registry.settings, jobs)) - {LOCAL}:
-            mark = home.anchor / f"{TOLD}{fault.kind}-{zlib.crc32(target.encode()):08x}"
-            if not _create(home, mark):
-                continue
+            told = home.anchor / f"{TOLD}{fault.kind}-{zlib.crc32(target.encode()):08x}"
+            send = partial(_send, home, registry, secrets, target, text)
             try:
-                send = partial(_send, home, registry, secrets, target, text)
-                in_thread(2 * registry.settings.send_timeout, send)
-            except Overdue:
-                complain(f"the alert to {hide_credentials(target)} got no answer")
+                _once(home, told, partial(in_thread, 2 * registry.settings.send_timeout, send))
             except (Exception, SystemExit) as error:
-                if not getattr(error, "unconfirmed", False):
-                    mark.unlink(missing_ok=True)  # The next tick tries again.
                 cause = secrets.redactor.text(explain(error))
                 complain(hide_credentials(f"the alert to {target} failed: {cause}"))
 
 
-def _create(home: Home, mark: Path) -> bool:
-    """Returns whether we are the first. Without a mark, the alert would go out every minute."""
-    for _ in range(2):
+def _once(home: Home, told: Path, send: Callable[[], object]) -> None:
+    """The mark is made first and renamed afterwards, since a rename needs no room on the disk."""
+    if told.exists():
+        return
+    mark = told.with_name(f"not-{told.name}")
+    try:
+        Anchor(home).prepare()
+        mark.touch()
+    except OSError:
+        use_reserve(home)
+        mark.touch()
+    with open(mark) as lock, suppress(BlockingIOError):  # Then another tick is sending it.
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         try:
-            Anchor(home).prepare()
-            mark.touch(exist_ok=False)
-        except FileExistsError:
-            return False
-        except OSError:
-            use_reserve(home)
-        else:
-            return True
-    return False
+            if not told.exists():
+                send()
+        except DeliveryError as error:
+            if error.unconfirmed < 1:  # Otherwise it may come every minute.
+                raise
+        except Overdue:
+            pass
+        mark.replace(told)
 
 
 def _send(home: Home, registry: Registry, secrets: Secrets, target: str, text: str) -> None:

@@ -13,7 +13,7 @@ from runner.engine.runtime import Runtime
 from runner.features.backup import gap
 from runner.features.backup.archive import unpack
 from runner.features.backup.reasons import GapReason
-from runner.registry.new_home import is_as_created
+from runner.registry.new_home import EXAMPLE, is_as_created
 from runner.views.jobs import undelivered
 
 _STAGING = ".restoring-"
@@ -73,7 +73,8 @@ def _enter_gap(runtime: Runtime, catch_up: bool) -> dict[str, Any]:
 
 def _move_in(staged: Home, home: Home) -> None:
     """The registry goes first and comes last, since no tick runs without it."""
-    home.registry.unlink(missing_ok=True)
+    for name in EXAMPLE:
+        (home.root / name).unlink(missing_ok=True)
     for source in sorted(staged.root.iterdir(), key=staged.registry.__eq__):
         if (place := home.root / source.name).is_dir():
             shutil.rmtree(place)
