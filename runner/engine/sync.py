@@ -16,6 +16,7 @@ from runner.engine.queue import lane_of
 from runner.engine.runtime import Runtime
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import UNSEEN, JobRow, JobState
+from runner.model.decisions import Limit
 from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Reason
@@ -25,8 +26,9 @@ from runner.schedules.forms import Cron, Once, Reboot
 
 if TYPE_CHECKING:
     from runner.registry.job_reader import Entry
-    from runner.registry.validate import Registry
+    from runner.registry.validate import Checked, Registry
 
+_CHECKED = "jobs without a problem"
 _STOPPED = (JobState.PAUSED, JobState.REMOVED)
 _STALE = Verdict(Status.MISSED, Reason.TOO_LATE, "the job was invalid for too long")
 
@@ -44,7 +46,8 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
         with suppress(RunnerError):  # It matters only without settings.timezone, and is said then.
             home.host_zone.write_text(host_zone_name())
     trustworthy = by_tick and _has_stable_timestamp(runtime)
-    registry = load_registry(home).require_usable()  # It runs plugins' code, so it holds no lock.
+    # It runs plugins' code, so it holds no lock.
+    registry = load_registry(home, _checked_jobs(runtime) if by_tick else None).require_usable()
     runtime.plugins = registry.plugins
     with ledger.transaction() as tx:
         if idle.fingerprint(str(home.root)) != fingerprint:
@@ -55,6 +58,14 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
         if trustworthy and not may_recover:
             tx.put("fingerprint", fingerprint)
     return registry
+
+
+def _checked_jobs(runtime: Runtime) -> "dict[str, Checked]":
+    with runtime.ledger.transaction() as tx:  # An edit must not come between the two reads.
+        stored, rows = tx.get(_CHECKED, b"{}"), tx.jobs.all()
+    sound = msgspec.json.decode(stored, type=dict[str, tuple[str, list[Limit]]])
+    rows = [row for row in rows if row.name in sound and row.spec]
+    return {sound[row.name][0]: (row.job(), sound[row.name][1]) for row in rows}
 
 
 def _has_stable_timestamp(runtime: Runtime) -> bool:
@@ -77,6 +88,10 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
     for name in dict.fromkeys([*entries, *rows]):
         row = rows.get(name) or tx.jobs.create(name)
         _update_job(tx, row, entries.get(name), edited_at, is_recent, now)
+    sound = {
+        name: (each.digest, each.limits) for name, each in entries.items() if not each.problems
+    }
+    tx.put(_CHECKED, msgspec.json.encode({} if registry.plugins.troubles() else sound))
     tx.jobs.set_lanes(_lanes([entry for entry in registry.entries if entry.job and entry.limits]))
     for feature in features():
         feature.registry_adopted(runtime, tx, registry)

@@ -5,7 +5,7 @@ replaced by a guarded one when its plugin is loaded. One that passes its deadlin
 for a while fails at once, without being called.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -111,7 +111,9 @@ def fail_run_of(job: Job) -> Handler:
 
 def guard(plugin: Plugin, name: str, hook: pluggy.HookImpl, returns: Any) -> None:
     """`returns` is the type of the hook's answer: a class, a list of one for many, or None."""
-    attempt = partial(_attempt, plugin, name)
+    # A built-in can hang only on a network, and a deadline would double the cost of checking a job.
+    is_quick = plugin.is_built_in and name not in _LONGER
+    attempt = partial(_attempt, plugin, None if is_quick else name)
     if hook.wrapper or hook.hookwrapper:
         guarded = partial(_call_wrapper, attempt, hook.function, returns if hook.wrapper else None)
     else:
@@ -119,9 +121,9 @@ def guard(plugin: Plugin, name: str, hook: pluggy.HookImpl, returns: Any) -> Non
     hook.function = guarded  # type: ignore[misc]
 
 
-def _attempt(plugin: Plugin, name: str, call: Callable[[], Any]) -> Any:
+def _attempt(plugin: Plugin, name: str | None, call: Callable[[], Any]) -> Any:
     try:
-        return bounded_and_noted(plugin, name, call)
+        return bounded_and_noted(plugin, name, call) if name else call()
     except Exception as error:
         if not (handler := _handler.get(None)):
             raise
@@ -143,7 +145,7 @@ def _checked(answer: Any, returns: Any) -> Any:
         return answer
     # A generator runs the plugin's code as it is read, so it is read inside the boundary.
     is_many = isinstance(returns, list)
-    if is_many and not isinstance(answer, Iterable):
+    if is_many and not hasattr(answer, "__iter__"):
         raise TypeError(f"a hook returned {answer!r:.80} instead of yielding it")
     answers = list(answer) if is_many else [answer]
     for each in answers:

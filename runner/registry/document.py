@@ -24,6 +24,7 @@ _CAUSES = {
     "\0": _NOT_UTF8,
     r"\s*\Z": "the file ends too early; is it cut off?",
 }
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|([\[{])|([\]}])|(-?[0-9][0-9.eE+-]{18,})')
 
 
@@ -56,7 +57,7 @@ def parse_document(data: bytes, name: str) -> dict[str, Any]:
         raise BrokenRegistry(f'{name} must be an object with a list of jobs: {{"jobs": []}}')
     if len(document["jobs"]) > MAX_JOBS:
         raise BrokenRegistry(f"{name} has more than {MAX_JOBS:,} jobs")
-    if flaw := _silent_flaw(text):
+    if not _is_surely_flawless(data, document) and (flaw := _silent_flaw(text)):
         raise _error_at(name, text, *flaw)
     return document
 
@@ -86,6 +87,17 @@ def _cause(text: str, error: orjson.JSONDecodeError) -> tuple[int, str]:
             if re.compile(pattern).match(text, at):
                 return at, cause
     return error.pos, error.msg
+
+
+def _is_surely_flawless(data: bytes, document: object) -> bool:
+    """Ten times quicker than `_silent_flaw`. A key that was lost has taken its colon along."""
+    try:
+        again = orjson.dumps(document, option=orjson.OPT_INDENT_2)
+    except orjson.JSONEncodeError:
+        return False
+    has_all_keys = again.count(b":") == data.count(b":") and b"\\u003" not in data
+    is_shallow = b"  " * MAX_DEPTH not in again
+    return has_all_keys and is_shallow and b"0" * 18 not in data.translate(_DIGITS_TO_ZERO)
 
 
 def _silent_flaw(text: str) -> tuple[int, str] | None:

@@ -33,6 +33,7 @@ class Entry(msgspec.Struct):
     problems: list[Problem]
     as_read: Job | None = None  # As much of the job as could be read, also if it is invalid.
     limits: list[Limit] = []
+    digest: str = ""  # Of all that decides what was read.
 
     @property
     def is_paused(self) -> bool:

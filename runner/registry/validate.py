@@ -1,13 +1,17 @@
 """From a JSON document to typed jobs, with every mistake reported at once."""
 
 from collections import defaultdict
+from collections.abc import Mapping
+from hashlib import blake2b
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from runner import idle
 from runner.base.errors import BrokenRegistry, RunnerError, did_you_mean
 from runner.base.home import Home
+from runner.model.decisions import Limit
 from runner.model.job import Job
 from runner.model.problem import Problem, errors_in
 from runner.model.settings import Settings
@@ -22,6 +26,7 @@ from runner.registry.job_reader import Entry, JobReader
 from runner.registry.targets import resolve_targets
 from runner.secrets import VARIABLE
 
+Checked = tuple[Job, list[Limit]]
 VERSION = 1
 TOP_LEVEL_KEYS = ("$schema", "version", "meta", "settings", "channels", "defaults", "jobs")
 
@@ -65,12 +70,15 @@ def no_such_job(name: str, known: list[str]) -> RunnerError:
     return RunnerError(f'there is no job "{name}"{did_you_mean(name, known)}')
 
 
-def load_registry(home: Home) -> Registry:
+def load_registry(home: Home, checked: Mapping[str, Checked] | None = None) -> Registry:
+    """`checked` are the jobs that had no problem last time, by their entries' digests."""
     home.require_registry()
-    return validate(read_document(home.registry), home)
+    return validate(read_document(home.registry), home, checked)
 
 
-def validate(document: dict[str, Any], home: Home) -> Registry:
+def validate(
+    document: dict[str, Any], home: Home, checked: Mapping[str, Checked] | None = None
+) -> Registry:
     version = document.get("version", VERSION)
     if version != VERSION:
         raise BrokenRegistry(
@@ -84,7 +92,7 @@ def validate(document: dict[str, Any], home: Home) -> Registry:
     settings, plugins, unread = _read_settings(document, home, problems)
     reader = JobReader(settings, plugins, unread)
     problems += placed(reader.take_defaults(_section(document, "defaults", problems)), "defaults")
-    entries = [reader.read(f"jobs[{at}]", written) for at, written in enumerate(document["jobs"])]
+    entries = _read_jobs(reader, document, home, settings.timezone, checked or {})
     _invalidate_duplicates(entries)
     _check_links(entries)
     registry = Registry(settings, plugins, entries, problems)
@@ -92,6 +100,30 @@ def validate(document: dict[str, Any], home: Home) -> Registry:
         settings, fields=as_stored(settings.fields), **_derived_settings(registry, document)
     )
     return registry
+
+
+def _read_jobs(
+    reader: JobReader,
+    document: dict[str, Any],
+    home: Home,
+    zone: str,
+    checked: Mapping[str, Checked],
+) -> list[Entry]:
+    """A job is read again only if it has changed, or anything else that its meaning depends on."""
+    root, surroundings = str(home.root), {**document, "jobs": None}
+    common = blake2b(idle.code_fingerprint(root), digest_size=12)
+    common.update(msgspec.json.encode([surroundings, zone, idle.identity(f"{root}/.env")]))
+    entries = []
+    for at, written in enumerate(document["jobs"]):
+        (own := common.copy()).update(msgspec.json.encode(written))
+        place, digest = f"jobs[{at}]", own.hexdigest()
+        if digest in checked:
+            job, limits = checked[digest]
+            entries.append(Entry(place, written, job.name, job, [], job, limits))
+        else:
+            entries.append(reader.read(place, written))
+        entries[-1].digest = digest
+    return entries
 
 
 def _derived_settings(registry: Registry, document: dict[str, Any]) -> dict[str, Any]:

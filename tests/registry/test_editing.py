@@ -122,3 +122,21 @@ def test_a_job_added_under_a_removed_name_starts_afresh(home):
         assert len(home.tick(at(clock))) == 1
         assert home.json("logs", "a")["stdout"] == "x\n"
         home.cli("remove", "a")
+
+
+def test_a_tick_checks_only_the_jobs_that_an_edit_concerns(home):
+    note = f"open('{home.path}/checked', 'a').write(job.name)"
+    hook = f"@hookimpl\ndef runner_check_job(job):\n    {note}"
+    home.write("plugins/p.py", f"from runner.api import *\n{hook}")
+
+    def checked_after(command, **sections):
+        jobs = [{"name": "a", "command": command}, {"name": "b", "command": "true"}]
+        home.write_registry(jobs, **sections)
+        home.write("checked", "")
+        home.cli("tick")
+        return home.read("checked")
+
+    assert [checked_after("true"), checked_after("false")] == ["ab", "a"]
+    assert checked_after("false", defaults={"timeout": 5}) == "ab"
+    home.write(".env", "A=1")
+    assert checked_after("false", defaults={"timeout": 5}) == "ab"
