@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from functools import cached_property
 
 import msgspec
@@ -70,7 +71,6 @@ class Attempt:
             lambda: runtime.stop_signal,
             tethered=not runtime.has_ticks,
         )
-        Group.led_by(os.getpid(), time.monotonic() + job.timeout).save(self.scratch.worker)
 
     @cached_property
     def context(self) -> Context:
@@ -86,6 +86,12 @@ class Attempt:
             event=msgspec.json.decode(self.event) if self.event else None,
         )
         return Context(request, runtime.plugins, self.secrets)
+
+    def name_worker(self) -> None:
+        """Lets a tick find this process, if it is still at this attempt long after the timeout."""
+        with suppress(OSError):  # On a full disk the job's start fails, and says why.
+            deadline = time.monotonic() + self.steps.seconds_left
+            Group.led_by(os.getpid(), deadline).save(self.scratch.worker)
 
     def check(self, command: Command) -> str | None:
         """Runs a command whose exit code is an answer. Returns why it failed, or None."""

@@ -39,6 +39,7 @@ Ending = TypeVar("Ending")
 
 def perform(attempt: Attempt, on_admitted: Callable[[], object] = lambda: None) -> Result | Held:
     """Calls `on_admitted` unless the run is held before its work, or has been admitted before."""
+    attempt.name_worker()
     if held := attempt.held:
         attempt.steps.logs.update(held.outcome.logs)
         return _guarded(attempt, lambda: _release(attempt, held))

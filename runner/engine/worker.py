@@ -96,7 +96,8 @@ def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:
                 # A held result stays queued while we ask, so that our death cannot lose it.
                 held = tx.runs.held_result(run.id) if run.reason_code == Reason.HELD else None
                 run = run if held else tx.runs.start(run, runtime.clock.now())
-                try_recording(tx, run)
+                if runtime.ledger.is_large:  # Otherwise the tick has checked all of it.
+                    try_recording(tx, run)
                 return Attempt(runtime, run, job, held=held), lock
     return None
 

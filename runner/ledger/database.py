@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -101,13 +102,15 @@ class Ledger(Reader):
     def release_free_pages(self) -> None:
         self._db.executescript("PRAGMA incremental_vacuum")
 
+    @cached_property
+    def is_large(self) -> bool:
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return bool(self.value(query) > _SMALL_BYTES)
+
     def check(self, *, whatever_its_size: bool = False) -> None:
         """Raises HomeFault unless the ledger is sound. By default a large one is not read."""
         self.require_no_known_fault()
-        pages, page_size = self.query(
-            "SELECT * FROM pragma_page_count, pragma_page_size"
-        ).fetchone()
-        if whatever_its_size or pages * page_size <= _SMALL_BYTES:
+        if whatever_its_size or not self.is_large:
             found = self._db.execute("PRAGMA quick_check(1)").fetchone()[0]
             if found != "ok":
                 raise faults.damaged(self._home, found.splitlines()[-1])

@@ -3,28 +3,41 @@
 import os
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 from runner.base.home import Home
 
 STREAMS = ("stdout", "stderr")
 
 
+class _File:
+    """A file of the attribute's name in the run's folder. Most runs never need most of them."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, scratch: "Scratch", _: type) -> Path:
+        vars(scratch)[self._name] = path = scratch.folder / self._name
+        return path
+
+
 class Scratch:
+    checkpoint = _File()
+    output = _File()  # For files that the message attaches.
+    context = _File()
+    event = _File()
+    stdin = _File()
+    group = _File()  # The process group, for whoever must clean up.
+    worker = _File()  # The process that is in charge, and its deadline.
+    asking = _File()  # Exists while a held run has yet to begin its work.
+    stuck = _File()  # Exists if that process had to be killed.
+    result = _File()  # What the ledger could not take. Empty if no room.
+    cancel = _File()  # Its existence asks the worker to stop the run.
+    failure = _File()  # A Python function's reason for failing.
+
     def __init__(self, home: Home, run_id: int) -> None:
         self.run_id = run_id
         self.folder = home.scratch / str(run_id)
-        self.checkpoint = self.folder / "checkpoint"
-        self.output = self.folder / "output"  # For files that the message attaches.
-        self.context = self.folder / "context"
-        self.event = self.folder / "event"
-        self.stdin = self.folder / "stdin"
-        self.group = self.folder / "group"  # The process group, for whoever must clean up.
-        self.worker = self.folder / "worker"  # The process that is in charge, and its deadline.
-        self.asking = self.folder / "asking"  # Exists while a held run has yet to begin its work.
-        self.stuck = self.folder / "stuck"  # Exists if that process had to be killed.
-        self.result = self.folder / "result"  # What the ledger could not take. Empty if no room.
-        self.cancel = self.folder / "cancel"  # Its existence asks the worker to stop the run.
-        self.failure = self.folder / "failure"  # A Python function's reason for failing.
 
     def create(self) -> None:
         if self.folder.exists():

@@ -24,7 +24,7 @@ def test_a_model_that_asks_for_tools_forever_stops_at_its_turns(home, models, mo
     assert entry["usage"]["cost_usd"] == pytest.approx(sum(models.bill)) and len(alerts(home)) == 1
 
 
-@pytest.mark.parametrize("shared", ["daily_budget_usd", "monthly_budget_usd"])
+@pytest.mark.parametrize("shared", ["daily_budget_usd", *slow("monthly_budget_usd")])
 def test_no_budget_is_passed_whatever_the_replies_and_however_many_run_at_once(
     home, models, shared
 ):

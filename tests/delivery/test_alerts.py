@@ -76,6 +76,7 @@ def test_an_interrupted_run_alerts(home, telegram):
     assert "was interrupted" in texts(telegram)[0]
 
 
+@pytest.mark.slow
 def test_many_failures_at_once_are_one_summary_and_so_is_their_recovery(home, telegram):
     alerting(home, telegram, *({"name": f"j{n}", "command": FLAKY} for n in range(40)))
     tick_through(home, [True, True, False], minutes_apart=1)

@@ -6,8 +6,8 @@ from support.chats import CHATS, EVERY_REMOTE, SERVICES, reporting, statuses, te
 from support.helpers import at, lines
 
 
-def for_each(names, slow=("apprise",)):
-    """Apprise is slow to import, so `make test` gives it only the first test."""
+def for_each(names, slow=("apprise", "discord webhook", "slack webhook")):
+    """`make test` gives the chats' second ways in, and Apprise, only the first test."""
     cases = [pytest.param(name, marks=[pytest.mark.slow] * (name in slow)) for name in names]
     return pytest.mark.parametrize("service", cases, indirect=True)
 

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from functools import cache
 
 from runner import api
 from runner.http import Client
@@ -13,9 +14,14 @@ from runner.secrets import Secrets
 from support.helpers import CHECKOUT
 
 
+@cache
+def nodes_of(file):
+    return list(ast.walk(ast.parse(file.read_text())))
+
+
 def imports_under(folder):
     for file in (CHECKOUT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
+        for node in nodes_of(file):
             if isinstance(node, ast.Import):
                 yield from ((file.name, alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
@@ -58,7 +64,7 @@ def test_the_kernel_names_no_feature():
     naming = set()
     for layer in ("engine", "registry", "plugins", "ledger", "process", "model", "base"):
         for file in (CHECKOUT / "runner" / layer).rglob("*.py"):
-            nodes = list(ast.walk(ast.parse(file.read_text())))
+            nodes = nodes_of(file)
             names = (getattr(node, key, "") for node in nodes for key in ("id", "attr", "name"))
             if feature.search(" ".join(filter(None, names)).lower()):
                 naming.add(f"{layer}/{file.name}")

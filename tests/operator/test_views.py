@@ -35,6 +35,7 @@ def test_status_exits_1_for_each_thing_that_needs_a_person(home):
     assert "registry is broken" in attention()
 
 
+@pytest.mark.slow
 def test_a_week_shows_pile_ups_clock_changes_and_expected_cost(home, models):
     scripts = [
         {

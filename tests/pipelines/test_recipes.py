@@ -80,8 +80,8 @@ def test_the_pull_request_digest_goes_to_slack_and_is_confirmed(
     [
         (["CLEARED"], "Published"),
         (["BLOCKED: an address"], "BLOCKED: an address"),
-        ([error(400)], "clearance does not exist"),
-        (["CLEARED", error(400)], "is not newer than"),
+        pytest.param([error(400)], "clearance does not exist", marks=pytest.mark.slow),
+        pytest.param(["CLEARED", error(400)], "is not newer than", marks=pytest.mark.slow),
     ],
     ids=["cleared", "blocked", "no review", "rewritten, and the second review fails"],
 )

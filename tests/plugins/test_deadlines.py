@@ -36,7 +36,7 @@ HOOKS["runner_observes"] = (
 )
 HOOKS["a parser"] = 'SLOW = Setting("slow", bool, "Hangs.", hang)'
 HOOKS["the import"] = "hang()"
-QUICK = ["runner_check_job", "runner_run_finished"]
+QUICK = ["runner_check_job"]
 
 
 def with_plugin(home, code):
@@ -62,6 +62,7 @@ def test_what_hangs_is_given_up_named_once_and_not_tried_again(home, part):
     assert 'plugin "bad"' in alert and list((home.path / "var/workers").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_it_is_tried_again_after_a_pause_or_a_change(home):
     with_plugin(home, HOOKS["runner_run_started"])
     tick(home, "08:00")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.chats import QUICK
-from support.helpers import HOLD, at, held_pids, lines, outcomes, release
+from support.helpers import HOLD, at, held_pids, lines, outcomes, release, slow
 
 PLUGIN = """
 import os
@@ -27,7 +27,7 @@ def holding(home, hook, command="echo ran >> log; echo draft", **fields):
 
 
 @BOTH
-@pytest.mark.parametrize("trouble", ["no import", "raise ConnectionError", "os._exit(1)"])
+@pytest.mark.parametrize("trouble", ["no import", *slow("raise ConnectionError", "os._exit(1)")])
 def test_a_run_stays_held_while_its_plugin_cannot_answer(home, hook, trouble):
     holding(home, hook, retries=1)
     home.tick(at("08:00"))

@@ -35,6 +35,7 @@ def preload(parent):
         _import_all("runner")
         _import_all("runner_builtins")
     _remember_plugins()
+    import_module("runner.base.disk").RESERVE_BYTES = 1 << 16  # Or the homes would take gigabytes.
     gc.freeze()  # Otherwise a child's first collection would copy every page.
     gc.enable()
 
