@@ -14,7 +14,7 @@ def full_disk(home: Home) -> HomeFault | None:
     """The fault, if there is too little room to start a job."""
     disk = os.statvfs(home.root)
     free = (disk.f_bavail if os.geteuid() else disk.f_bfree) * disk.f_frsize
-    lacks_room = disk.f_blocks and free < _LEAST_FREE_BYTES + _missing_reserve(home)
+    lacks_room = disk.f_blocks and free < _LEAST_FREE_BYTES + _missing_reserve(home, disk)
     if not (lacks_room or (disk.f_files and not disk.f_ffree)):
         return None
     left = f"{free >> 10:,} KiB are free" if lacks_room else "it has no free inodes"
@@ -25,11 +25,12 @@ def require_room(home: Home) -> None:
     """Also puts the reserve back after it was used."""
     if fault := full_disk(home):
         raise fault
-    if missing := _missing_reserve(home):
+    disk = os.statvfs(home.root)
+    if missing := _missing_reserve(home, disk):
         try:
             with open(home.reserve, "ab") as file:
                 if hasattr(os, "posix_fallocate"):
-                    os.posix_fallocate(file.fileno(), 0, _reserve_bytes(home))
+                    os.posix_fallocate(file.fileno(), 0, _reserve_bytes(disk))
                 else:  # macOS
                     file.write(bytes(missing))
         except OSError as error:
@@ -62,13 +63,12 @@ def use_reserve(home: Home) -> bool:
     return False
 
 
-def _missing_reserve(home: Home) -> int:
-    wanted = _reserve_bytes(home)
+def _missing_reserve(home: Home, disk: os.statvfs_result) -> int:
+    wanted = _reserve_bytes(disk)
     with suppress(OSError):
         return max(0, wanted - home.reserve.stat().st_size)
     return wanted
 
 
-def _reserve_bytes(home: Home) -> int:
-    disk = os.statvfs(home.root)
+def _reserve_bytes(disk: os.statvfs_result) -> int:
     return min(RESERVE_BYTES, disk.f_blocks * disk.f_frsize // 16)

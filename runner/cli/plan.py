@@ -9,11 +9,11 @@ from itertools import islice, takewhile
 
 import click
 
-from runner.base.errors import RunnerError
+from runner.base.errors import RunnerError, complain
 from runner.base.times import DAY, iso
 from runner.cli.week import CELL_HOURS, CELLS, print_week
 from runner.console.options import command, current_home, instant_of, job_argument, json_option
-from runner.console.output import print_json, say
+from runner.console.output import count, print_json, say
 from runner.ledger.database import Ledger
 from runner.model.job import Job
 from runner.registry.validate import load_registry
@@ -31,11 +31,17 @@ MAX_SLOTS = 1_000_000
 @json_option
 def plan_command(
     name: str | None, since: str | None, until: str | None, week: bool, as_json: bool
-) -> None:
+) -> int:
     """List the slots that will run, from the code that the tick uses."""
     home = current_home()
     registry = load_registry(home).require_usable()
     jobs = [registry.job(name)] if name else registry.jobs
+    invalid = (
+        [] if name else [each for each in registry.entries if not (each.job or each.is_paused)]
+    )
+    if invalid:
+        complain(f"{count(len(invalid), 'invalid job')} left out; see `runner validate`")
+    exit_code = int(bool(invalid) and not any(job.enabled for job in jobs))
     zone = jobs[0].zone if name else registry.settings.zone
     start = math.ceil(instant_of("--from", since, zone) if since else time.time())
     if week and until:
@@ -44,7 +50,7 @@ def plan_command(
         midnight = datetime.fromtimestamp(start, zone).replace(hour=0, minute=0, second=0)
         outlook = Operator(home).outlook(CELL_HOURS, CELLS, midnight.timestamp(), name)
         (print_json if as_json else print_week)(outlook)
-        return
+        return exit_code
     end = instant_of("--until", until, zone) if until else start + DAY
     if end < start:
         raise click.BadParameter("is before the start", param_hint="--until")
@@ -60,6 +66,7 @@ def plan_command(
         raise RunnerError(f"that is more than {MAX_SLOTS:,} slots; ask for a shorter span")
     if as_json:
         print_json([{"job": job.name, "slot": iso(slot, job.zone)} for slot, job in slots])
-    else:
+    elif not exit_code:
         lines = (f"{iso(slot, job.zone)}  {job.name}" for slot, job in slots)
         say("\n".join(lines) or "Nothing is scheduled in that span.")
+    return exit_code

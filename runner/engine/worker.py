@@ -9,7 +9,7 @@ import sys
 import msgspec
 
 from runner import idle
-from runner.base.disk import require_room
+from runner.base.disk import full_disk
 from runner.base.errors import EXPECTED, explain
 from runner.base.home import Home
 from runner.base.locks import JobLock, try_job_lock
@@ -87,10 +87,12 @@ def _drain_queue(runtime: Runtime, pool: WorkerPool, senders: SenderPool) -> Non
 
 
 def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:
+    runtime.ledger.require_no_known_fault()
+    no_room = full_disk(runtime.home)
     with runtime.ledger.worker_transaction() as tx:
         for run in startable(runtime, _SPARE):
-            runtime.ledger.require_no_known_fault()
-            require_room(runtime.home)
+            if no_room:
+                raise no_room
             if lock := try_job_lock(runtime.home, run.job_id):
                 job = tx.jobs.get(run.job_id).job()
                 # A held result stays queued while we ask, so that our death cannot lose it.

@@ -33,8 +33,8 @@ class Anchor:
     @property
     def damage(self) -> str | None:
         """What some process has found wrong. It stays until the ledger has been repaired."""
-        with suppress(FileNotFoundError, NotADirectoryError):
-            return self._damage.read_text(errors="replace") or "an earlier command found it so"
+        with suppress(FileNotFoundError, NotADirectoryError), open(self._damage, "rb") as file:
+            return file.read().decode(errors="replace") or "an earlier command found it so"
         return None
 
     def note_claim(self, now: float) -> None:

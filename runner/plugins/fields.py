@@ -37,14 +37,26 @@ class Field(Extension, msgspec.Struct, frozen=True):
             return self.cleared
         try:
             value = msgspec.convert(value, self.type)
-        except msgspec.ValidationError as error:
-            raise ValueError(in_json_terms(error)) from None
+        except msgspec.ValidationError:
+            value = self._read_leniently(value)
         if self.choices:
             value = value.strip().lower()
             if value not in self.choices:
                 hint = did_you_mean(value, self.choices)
                 raise ValueError(f'"{value}" is not one of {", ".join(self.choices)}{hint}')
         return self.parse(value) if self.parse else value
+
+    def _read_leniently(self, value: Any) -> Any:
+        """Takes 2.0 or "2" for 2, and "true" for true, since each has only one meaning."""
+        try:
+            converted = msgspec.convert(value, self.type, strict=False)
+            # This refuses what only a text can smuggle in, such as "nan".
+            return msgspec.json.decode(msgspec.json.encode(converted), type=self.type)
+        except msgspec.ValidationError as error:
+            message = in_json_terms(error)
+            if isinstance(value, float):
+                message = message.replace("got a number", f"got {value}")
+            raise ValueError(message) from None
 
 
 class JobField(Field, frozen=True):

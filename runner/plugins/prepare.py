@@ -29,10 +29,14 @@ def prepare(
         context.env[name] = context.secrets.require(name)
     if not context.workdir.is_dir():
         raise JobError(f"the workdir {context.workdir} is not a folder", Reason.START_FAILED)
-    try:
-        command = within(boundary.SECONDS, lambda: make(context))
+
+    def ask_plugins() -> tuple[Command, list[str]]:
+        command = make(context)
         argv = list(map(os.fspath, command.argv))
-        argv = within(boundary.SECONDS, lambda: context.confine(argv)) if confined else argv
+        return command, context.confine(argv) if confined else argv
+
+    try:
+        command, argv = within(boundary.SECONDS, ask_plugins)
         env = {**context.env, **command.env}
         _require_program(argv[0], env["PATH"], context.workdir)
     except RunnerError:

@@ -53,11 +53,19 @@ def parse(expression: str) -> Pattern:
     try:
         return Pattern(
             times=_times(*fields[:2]),
-            days=_days(*fields[2:]),
+            days=_days(*_in_debians_words(*fields[2:])),
             follows_clock=fields[0].startswith("*") or fields[1].startswith("*"),
         )
     except ValueError as error:
         raise ValueError(f'"{expression}": {error}') from None
+
+
+def _in_debians_words(day: str, month: str, weekday: str) -> tuple[str, str, str]:
+    """Other schedulers write `?` for any day, and `5L` for the month's last Friday."""
+    if "l" in weekday:
+        last = r"(?<![^,])([0-7]|[a-z]{3})l(?![^,])"
+        weekday = re.sub(last, lambda term: f"l{_number(term[1], _WEEKDAY)}", weekday)
+    return "*" if day == "?" else day, month, "*" if weekday == "?" else weekday
 
 
 @lru_cache(maxsize=4096)

@@ -35,7 +35,7 @@ class Cron(msgspec.Struct, frozen=True, tag="cron"):
             words: str = ExpressionDescriptor(" ".join(fields), options).get_description()
             return words[0].lower() + words[1:]
 
-        minute, hour, day, month, weekday = self.expression.upper().split()
+        minute, hour, day, month, weekday = self.expression.upper().replace("?", "*").split()
         weekday = re.sub(r"L([0-7])", r"\1L", weekday)
         try:
             if day.startswith("*") or weekday.startswith("*"):

@@ -22,7 +22,7 @@ class Secrets:
         self, home: Home, settings: Settings, environ: Mapping[str, str] = os.environ
     ) -> None:
         # A mistake in the file must not stop the jobs that need nothing from it.
-        self.from_file, self.mistakes = _read_env_file(home)
+        self.from_file, self.mistakes, self.unfilled = _read_env_file(home)
         self.values = {**environ, **self.from_file}
         self._settings = settings
 
@@ -52,21 +52,22 @@ class Secrets:
         return Redactor(hidden + [part for part in parts if len(part) >= MIN_LENGTH])
 
 
-def _read_env_file(home: Home) -> tuple[dict[str, str], list[str]]:
+def _read_env_file(home: Home) -> tuple[dict[str, str], list[str], list[str]]:
+    """The values, the mistakes, and the names whose values seem to expect a shell."""
     try:
         if home.env_file.stat().st_size > MAX_BYTES:
-            return {}, [f".env is larger than {MAX_BYTES >> 20} MiB, and is not read"]
+            return {}, [f".env is larger than {MAX_BYTES >> 20} MiB, and is not read"], []
         text = home.env_file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
-        return {}, []
+        return {}, [], []
     except UnicodeDecodeError:
-        return {}, [".env is not UTF-8; save it as UTF-8"]
+        return {}, [".env is not UTF-8; save it as UTF-8"], []
     except OSError as error:
-        return {}, [explain(error)]
+        return {}, [explain(error)], []
 
     from dotenv.parser import parse_stream
 
-    values, mistakes = {}, []
+    values, mistakes, unfilled = {}, [], []
     for entry in parse_stream(io.StringIO(text)):
         if entry.error or "\0" in entry.original.string:
             source = entry.original.string
@@ -74,4 +75,7 @@ def _read_env_file(home: Home) -> tuple[dict[str, str], list[str]]:
             mistakes.append(f".env, line {line}: expected NAME=value")
         elif entry.key and entry.value is not None:
             values[entry.key] = entry.value
-    return values, mistakes
+            is_literal = entry.original.string.partition("=")[2].lstrip().startswith("'")
+            if "${" in entry.value and not is_literal:
+                unfilled.append(entry.key)
+    return values, mistakes, unfilled

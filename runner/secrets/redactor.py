@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from runner.secrets.detector import MASK
 from runner.secrets.spellings import spellings
@@ -11,8 +12,7 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
-        forms = {form for secret in filter(str.strip, secrets) for form in spellings(secret)}
-        self._forms = sorted(forms, key=len, reverse=True)
+        self._forms = _longest_first(frozenset(filter(str.strip, secrets)))
 
     def text(self, text: str) -> str:
         return self.mask(text.encode(errors="replace")).decode(errors="replace")
@@ -35,6 +35,11 @@ class Redactor:
                 if match.start() < cut < match.end():
                     cut = match.end()
         return self.mask(data[:cut]), data[cut:]
+
+
+@lru_cache(maxsize=8)  # Every run and every message asks for the same.
+def _longest_first(secrets: frozenset[str]) -> list[bytes]:
+    return sorted({form for each in secrets for form in spellings(each)}, key=len, reverse=True)
 
 
 def _unfinished(data: bytes, secret: bytes) -> int:

@@ -71,6 +71,8 @@ def in_few_lines(problems: Iterable[Problem]) -> list[Problem]:
 def settings_warnings(registry: Registry, secrets: Secrets) -> list[Problem]:
     found = [each for feature in view_hooks() for each in feature.check_settings(registry, secrets)]
     in_env = [Problem(None, mistake, "warning") for mistake in secrets.mistakes]
+    remedy = "is not filled in; write the value out, or put it in single quotes to keep it"
+    in_env += [Problem(f".env: {name}", f"${{…}} {remedy}", "warning") for name in secrets.unfilled]
     return in_env + [replace(each, severity="warning", place="settings") for each in found]
 
 

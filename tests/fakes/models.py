@@ -9,6 +9,7 @@ from support.web import Site
 
 PRICE = {"input": 3, "output": 15}
 HANG = object()
+_PROMPT = ("system", "instructions", "messages", "input")
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Say:
     tokens: int = 10  # That it would like to write.
     calls: list = field(default_factory=list)  # Of (tool, arguments).
     cost: float | None = None  # As OpenRouter reports it.
+    upstream_cost: float | None = None  # Likewise, with the user's own key for the provider.
 
 
 def call(tool, **arguments):
@@ -46,14 +48,14 @@ class Models(Site):
 
     def prompt(self, place=-1):
         """All the text of a request."""
-        return "\n".join(_texts([self.bodies[place].get("system"), self.bodies[place]["messages"]]))
+        return "\n".join(_texts([self.bodies[place].get(key) for key in _PROMPT]))
 
     def tools(self, place=-1):
         return {tool.get("function", tool)["name"] for tool in self.bodies[place].get("tools", ())}
 
     def answer(self, request):
-        is_anthropic = request.path.partition("?")[0] == "/v1/messages"
-        if not (is_anthropic or request.path == "/v1/chat/completions"):
+        shapes = {"messages": _anthropic, "chat/completions": _openai, "responses": _responses}
+        if not (shape := shapes.get(request.path.partition("?")[0].removeprefix("/v1/"))):
             return error(404)
         if self.key not in str(request.headers):
             return error(401, "bad key", "authentication_error")
@@ -65,10 +67,9 @@ class Models(Site):
             return said
         said = said if isinstance(said, Say) else Say(said)
         size = len((self.prompt(self.bodies.index(body)) + str(body.get("tools", ""))).encode())
-        limit = body.get("max_tokens") or body.get("max_completion_tokens") or math.inf
+        limit = body.get("max_tokens") or body.get("max_output_tokens") or math.inf
         read, written = math.ceil(size / self.bytes_per_token), min(said.tokens, limit)
         self.bill.append((read * PRICE["input"] + written * PRICE["output"]) / 1e6)
-        shape = _anthropic if is_anthropic else _openai
         reply = shape(said, f"call_{len(self.bodies)}", read, written)
         reply |= {"id": "reply", "model": body["model"]}
         return _streamed(reply) if body.get("stream") else json_answer(200, reply)
@@ -81,7 +82,7 @@ def _texts(value):
         for each in value:
             yield from _texts(each)
     elif isinstance(value, dict):
-        yield from _texts([value.get("content"), value.get("text")])
+        yield from _texts([value.get("content"), value.get("text"), value.get("output")])
 
 
 def _openai(said, call_id, read, written):
@@ -95,7 +96,28 @@ def _openai(said, call_id, read, written):
     usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
     choice = {"index": 0, "message": message, "finish_reason": reason}
     about = {"object": "chat.completion", "created": 1, "provider": "fake"}
+    if said.upstream_cost:
+        usage |= {"is_byok": True, "cost_details": {"upstream_inference_cost": said.upstream_cost}}
     return about | {"choices": [choice], "usage": usage | {"cost": said.cost}}
+
+
+def _responses(said, call_id, read, written):
+    output = [{"type": "reasoning", "id": f"rs_{call_id}", "summary": [], "encrypted_content": "?"}]
+    for place, (name, given) in enumerate(said.calls):
+        ids = {"id": f"fc_{call_id}_{place}", "call_id": f"{call_id}_{place}"}
+        output.append(
+            {"type": "function_call", "name": name, "arguments": json.dumps(given), **ids}
+        )
+    if said.text:
+        content = [{"type": "output_text", "text": said.text, "annotations": []}]
+        output.append(
+            {"type": "message", "id": f"msg_{call_id}", "role": "assistant", "content": content}
+        )
+    usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+    ending = {"status": "completed"}
+    if written < said.tokens:
+        ending = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    return {"object": "response", "created_at": 1, "output": output, "usage": usage} | ending
 
 
 def _streamed(reply):

@@ -3,6 +3,7 @@ import json
 import jsonschema
 import pytest
 
+from runner.registry.core_fields import JOB_FIELDS
 from support.helpers import CHECKOUT, at, outcomes
 
 GOOD = {"name": "good", "schedule": "* * * * *", "command": "true"}
@@ -129,3 +130,34 @@ def test_a_name_is_only_text(home, name):
     assert saved.read_text().strip() == name
     home.env["COLUMNS"] = "200"
     assert name in home.cli("list").stdout
+
+
+@pytest.mark.parametrize(
+    ("field", "written", "meaning"),
+    [
+        ("retries", 2.0, 2),
+        ("retries", "2", 2),
+        ("enabled", "false", False),
+        ("max_budget_usd", "0.5", 0.5),
+        ("retries", 2.5, "expected a whole number, got 2.5"),
+        ("retries", "200", "expected a whole number <= 100"),
+        ("enabled", "maybe", "expected true or false, got text"),
+        ("max_budget_usd", "inf", "expected a number"),
+    ],
+)
+def test_a_value_with_only_one_meaning_is_accepted(field, written, meaning):
+    [declared] = [each for each in JOB_FIELDS if each.name == field]
+    if isinstance(meaning, str):
+        with pytest.raises(ValueError, match=meaning):
+            declared.read(written)
+    else:
+        assert repr(declared.read(written)) == repr(meaning)
+
+
+def test_a_reference_in_env_keeps_its_meaning_and_is_warned_about(home):
+    home.write(".env", "BASE=/srv\nREPORTS=${BASE}/reports\nMEANT='${BASE}'\n")
+    home.add_job("a", command='echo "$REPORTS" > seen', secrets="REPORTS")
+    [warning] = home.json("validate")["problems"]
+    assert warning["field"] == ".env: REPORTS" and "not filled in" in warning["message"]
+    home.run("a")
+    assert home.read("seen") == "${BASE}/reports\n"

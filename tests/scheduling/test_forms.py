@@ -25,6 +25,10 @@ def first_slots(written, count=2):
         ("0 9 15 * FRI", ["01-11T09:00", "01-15T09:00"]),
         ("0 9 */2 * FRI", ["01-11T09:00", "01-25T09:00"]),
         ("0 9 L * *", ["01-31T09:00", "02-28T09:00"]),
+        ("0 9 ? * FRI", ["01-11T09:00", "01-18T09:00"]),
+        ("0 9 15 * ?", ["01-15T09:00", "02-15T09:00"]),
+        ("0 9 ? * 5L", ["01-25T09:00", "02-22T09:00"]),
+        ("0 9 * * FRIL,7L", ["01-25T09:00", "01-27T09:00"]),
         ("@Weekly", ["01-13T00:00", "01-20T00:00"]),
         ("Every 30 minutes", ["01-07T00:00", "01-07T00:30"]),
         ("2030-02-01T09:00:00Z", ["02-01T10:00"]),
@@ -42,6 +46,7 @@ def test_what_a_schedule_means(written, slots):
         ("0 0 31 2 *", "31"),
         ("0 0 9 * * *", "seconds"),
         ("*/90 * * * *", "every 90"),
+        ("0 ? * * *", "hour"),
         ("every 30s", "minute"),
         (IntervalObject(minutes=float("nan")), "the interval is not a number"),
         ("2030-02-30T09:00", "2030-02-30"),
@@ -66,6 +71,19 @@ def test_the_object_forms(home, written, slots):
     home.add_job("a", schedule=written, command="true")
     planned = home.json("plan", "--from", "2030-01-07T00:00Z", "--until", "2030-01-07T12:00Z")
     assert [each["slot"][11:16] for each in planned] == slots
+
+
+@pytest.mark.parametrize("written", ["0 9 ? * 5L", "0 9 * * L5", "0 9 * * fril"])
+def test_a_last_weekday_is_described(written):
+    assert "last Friday" in parse_schedule(written, ZONE).in_words(ZONE)
+
+
+def test_plan_says_that_invalid_jobs_are_left_out(home):
+    home.add_job("a", schedule="@daily", comand="true")
+    done = home.cli("plan", exits=1)
+    assert "1 invalid job" in done.stderr and "Nothing is scheduled" not in done.stdout
+    home.add_job("b", schedule="@daily", command="true")
+    assert "1 invalid job" in home.cli("plan", "--week").stderr
 
 
 def test_an_interval_is_described_with_every_unit():

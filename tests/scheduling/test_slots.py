@@ -15,6 +15,7 @@ from support.helpers import (
     release,
     sql,
     start,
+    wait_until,
     wait_until_settled,
 )
 
@@ -300,6 +301,7 @@ def test_a_run_left_queued_by_an_invalid_job_does_not_start_a_week_late(home):
     home.write_registry([holder, job | {"typo": 1}], settings={"max_parallel": 1})
     home.tick(at("08:01"))
     home.write("go", "")
+    wait_until(lambda: not any(home.path.glob("var/workers/*")))  # Or it might take the new run.
     home.write_registry([job])
     home.tick(at("08:00", "2030-01-14"))
     assert [status for _, status in outcomes(home, "a")] == ["missed", "missed", "ok"]

@@ -18,6 +18,7 @@ from runner_builtins.agents.cooldowns import Unavailable, none_could_answer
 from runner_builtins.agents.endpoints import Endpoint
 from runner_builtins.agents.fields import caps_of
 from runner_builtins.agents.metered import MeteredModel
+from runner_builtins.agents.scaffolding import answer_in, has_tool_call
 from runner_builtins.agents.toolsets import toolsets_for
 
 
@@ -47,10 +48,10 @@ def converse(
     except FallbackExceptionGroup as group:
         raise none_could_answer(group.exceptions) from None
     except UnexpectedModelBehavior as error:
-        if not any(model.last_reply_was_empty for model in models):
-            raise JobError(
-                f"the model's reply was unusable: {error.message}", "bad_reply"
-            ) from None
-        raise JobError("the model's reply was empty", "empty_reply") from None
-    was_cut = result.response.finish_reason == "length" and result.output.strip()
-    return result.output + ("\n\n[The reply was cut off at its token limit.]" if was_cut else "")
+        raise JobError(f"the model's reply was unusable: {error.message}", "bad_reply") from None
+    answer = answer_in(result.output)
+    if has_tool_call(answer):
+        cause = "the model wrote a tool call as text; its server or template may not support tools"
+        raise JobError(cause, "bad_reply")
+    was_cut = result.response.finish_reason == "length"
+    return answer + "\n\n[The reply was cut off at its token limit.]" * was_cut

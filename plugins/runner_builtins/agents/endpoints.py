@@ -13,19 +13,39 @@ PROVIDERS = {
     "ollama": "http://localhost:11434/v1",
 }
 
+_SPELLINGS = {
+    r"(openai|anthropic|openrouter|ollama)/(.+)": r"\1:\2",
+    r"([\w.-]+/.+)": r"openrouter:\1",
+    r"((?:llama|qwen|gemma|mistral|phi|deepseek-r|gpt-oss).*)": r"ollama:\1",
+    r"((?:gpt-|chatgpt-|o\d).*)": r"openai:\1",
+    r"(claude-.+)": r"anthropic:\1",
+    r"(gemini-.+)": r"openrouter:google/\1",
+    r"(grok-.+)": r"openrouter:x-ai/\1",
+}
 Pricing = Callable[[int, int], float]  # Dollars for input and output tokens.
 
 
 def check_model(model: str, job: Job) -> str | None:
     provider, _, name = model.partition(":")
     if not (name and re.fullmatch(r"[a-z][a-z0-9_-]*", provider)):
-        return f'"{model}" is not provider:name, as in "anthropic:claude-sonnet-4-6"'
+        spelt = _with_provider(model)
+        advice = f'; write "{spelt}"' if spelt else ', as in "anthropic:claude-sonnet-4-6"'
+        return f'"{model}" is not provider:name{advice}'
     if provider not in PROVIDERS and not _base_url(job, provider):
         hint = (
-            did_you_mean(provider, PROVIDERS)
+            ((spelt := _with_provider(model)) and f'; write "{spelt}"')
+            or did_you_mean(provider, PROVIDERS)
             or f"; give it a base_url, or use {', '.join(PROVIDERS)}"
         )
         return f'unknown provider "{provider}"{hint}'
+    return None
+
+
+def _with_provider(name: str) -> str | None:
+    """The spelling for a well-known name. It is only offered, since it decides who gets paid."""
+    for pattern, spelling in _SPELLINGS.items():
+        if found := re.fullmatch(pattern, name.lower()):
+            return found.expand(spelling)
     return None
 
 

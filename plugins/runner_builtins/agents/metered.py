@@ -4,6 +4,7 @@ import asyncio
 import time
 from bisect import bisect_right
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic_ai import exceptions as errors
@@ -17,6 +18,7 @@ from runner_builtins.agents import transcript
 from runner_builtins.agents.clients import model_for
 from runner_builtins.agents.cooldowns import Cooldown, Unavailable
 from runner_builtins.agents.endpoints import Endpoint
+from runner_builtins.agents.scaffolding import answer_in
 
 DEFAULT_OUTPUT_TOKENS, LEAST_OUTPUT_TOKENS = 8192, 256
 DEFAULT_TIMEOUT = 300
@@ -27,7 +29,6 @@ _RETRY_WAITS, _LONGEST_RETRY_WAIT = (1, 3), 30
 class MeteredModel(WrapperModel):
     def __init__(self, ctx: Context, endpoint: Endpoint, deadline: float, fallbacks: int) -> None:
         super().__init__(model_for(endpoint))
-        self.last_reply_was_empty = False
         self._ctx = ctx
         self._endpoint = endpoint
         self._deadline = deadline
@@ -82,12 +83,23 @@ class MeteredModel(WrapperModel):
         read, written = reply.usage.input_tokens, reply.usage.output_tokens
         meter.settle(reservation, Usage(1, read, written, self._cost(reply, reservation)))
         self._counted = (len(messages), read) if read else (0, 0)
-        self.last_reply_was_empty = not (reply.tool_calls or (reply.text or "").strip())
         calls = [f"{call.tool_name}({call.args_as_json_str()})" for call in reply.tool_calls]
         heading = f"{self._endpoint.model}, {read:,} tokens in, {written:,} out"
         transcript.note(heading, "\n".join(filter(None, [reply.text, *calls])))
         self._cooldown.end()
+        if not (reply.tool_calls or answer_in(reply.text or "")):
+            raise self._empty_reply(reply, max_tokens)
         return reply
+
+    def _empty_reply(self, reply: ModelResponse, max_tokens: int) -> JobError:
+        if reply.finish_reason != "length":
+            return JobError("the model's reply was empty", "empty_reply")
+        allowed = self._ctx.job.fields.get("max_output_tokens", DEFAULT_OUTPUT_TOKENS)
+        remedy = 'raise "max_output_tokens"'
+        if max_tokens < allowed:
+            remedy = 'the budget allowed less than "max_output_tokens", so raise the budget'
+        cause = f"the model spent all {max_tokens:,} tokens of its reply on reasoning; {remedy}"
+        return JobError(cause, "empty_reply", permanent=True)
 
     def _most_input_tokens(
         self, messages: list[ModelMessage], parameters: ModelRequestParameters
@@ -125,7 +137,7 @@ class MeteredModel(WrapperModel):
         usage, price = reply.usage, self._endpoint.pricing
         if not (usage.input_tokens or usage.output_tokens):  # The server did not say.
             return reservation.usd
-        billed = (reply.provider_details or {}).get("cost")
+        billed = _billed(reply.provider_details or {})
         if not self._endpoint.has_own_price:
             if isinstance(billed, int | float):
                 return billed
@@ -153,6 +165,8 @@ class MeteredModel(WrapperModel):
                 failure = Unavailable(said, "provider_down")
             case errors.ModelAuthenticationError():
                 return JobError(said, "bad_key", shared_cause=provider)
+            case errors.ModelRequestRejectedError() if getattr(error, "status_code", 0) != 200:
+                return JobError(said, "request_refused")
             case _ if (
                 getattr(error, "status_code", 200) == 200
             ):  # A gateway's error, sent as a 200.
@@ -161,6 +175,14 @@ class MeteredModel(WrapperModel):
                 return JobError(said, "request_refused")
         failure.retry_after = getattr(error, "retry_after", None)
         return failure
+
+
+def _billed(details: dict[str, Any]) -> float | None:
+    """With the user's own key for the provider behind it, OpenRouter's `cost` is only its fee."""
+    if not details.get("is_byok"):
+        return details.get("cost")
+    upstream = details.get("upstream_inference_cost")
+    return None if upstream is None else upstream + details.get("cost", 0)
 
 
 def _may_be_billed(error: BaseException) -> bool:

@@ -12,6 +12,7 @@ from runner.features.agents import collected, store
 from runner.features.agents.budgets import Budgets
 from runner.features.agents.collected import Collected
 from runner.features.agents.extensions import prepare_agent
+from runner.features.agents.near_silence import asks_for_silence
 from runner.features.agents.reasons import AgentReason
 from runner.ledger.database import Ledger, Transaction
 from runner.model.job import Job
@@ -57,6 +58,8 @@ class Agents(EngineHooks):
         if failure:
             failure.private_log = True  # The log is the transcript.
             raise AttemptEnded(failure)
+        if attempt.job.silence != "never" and asks_for_silence(reply.text):
+            return StepOutput("", Reason.SILENCE_MARKER)
         # Text that a model was fed could have talked it into attaching what lies in state/.
         return StepOutput(reply.text, reply.silence, "markdown", is_trusted=not context.inputs)
 
