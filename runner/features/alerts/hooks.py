@@ -39,6 +39,8 @@ class Alerts(EngineHooks):
 
     def ledger_inherited(self, tx: Transaction) -> None:
         store.delete_notices(tx)
+        for key in store.incident_keys(tx, ""):  # The other ledger tells of their end.
+            store.delete_incident(tx, key)
 
     def run_missed(self, runtime: Runtime, tx: Transaction, run: Run, job: Job, why: str) -> None:
         trouble = f"missed its slot of {wall_time(run.slot, job.zone)}: {why}"
