@@ -73,6 +73,7 @@ def test_a_hung_worker_is_killed_with_its_job(home, ender, status):
     assert outcomes(home) == [("08:00", status)] and not (is_alive(script) or is_alive(worker))
 
 
+@pytest.mark.cold
 @pytest.mark.slow
 def test_a_sender_that_dies_after_each_send_sends_three_copies_at_most(home, receiver):
     def kill_the_sender(_request, accept):
@@ -84,7 +85,6 @@ def test_a_sender_that_dies_after_each_send_sends_three_copies_at_most(home, rec
     receiver.fault_for = lambda _: kill_the_sender
     job = {"name": "a", "schedule": "0 8 * * *", "command": "echo news"}
     home.write_registry([job | {"deliver": f"webhook:{receiver.url}"}], settings=QUICK)
-    home.write("plugins/forks.py", "")  # With a drop-in, the worker is a process of its own.
     for minute in range(6):
         home.tick(at(f"08:0{minute}"))
     [message] = home.json("outbox")

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import select
 import subprocess
 from contextlib import ExitStack, closing
@@ -9,6 +10,9 @@ from contextlib import ExitStack, closing
 from runner.testing import ScratchHome
 from support.warm.client import Process
 from support.warm.routing import PYTHON, address_for, through_stand_in
+
+# A drop-in that reaches past the API, may end its process, or imports a helper that would be kept.
+_CHANGES_ITS_PROCESS = re.compile(r"runner\.(?!api)|exit|exec\(|import _")
 
 
 class WarmHome(ScratchHome):
@@ -32,9 +36,10 @@ class WarmHome(ScratchHome):
         return result
 
     def _needs_own_process(self, words):
-        """A drop-in may change its process, a process reads its zone once, and workers live on."""
         leaves_workers = "tick" in words and "--wait" not in words
-        return leaves_workers or self.env.get("TZ") != "UTC" or any(self.path.glob("plugins/*.py"))
+        has_own_zone = self.env.get("TZ") != "UTC"  # A process reads its zone once.
+        drop_ins = (file.read_text() for file in self.path.glob("plugins/*.py"))
+        return leaves_workers or has_own_zone or any(map(_CHANGES_ITS_PROCESS.search, drop_ins))
 
 
 def warmed(home, argv):

@@ -62,7 +62,9 @@ def serve():
         words, env, cwd, typed = channel.recv()
         os.chdir(cwd)
         child.take_environment(env)
+        path = list(sys.path)
         ending = _run(words, typed)
+        sys.path[:] = path
         for number, handler in handlers.items():
             signal.signal(number, handler)
         channel.send((*ending, _tidy_up()))
