@@ -53,6 +53,8 @@ SECTIONS = {
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+# A plugin may have had the name of any other feature's command first, and then keeps it.
+_OLDER_THAN_ANY_PLUGIN = ("costs", "import", "audit")
 
 
 def _commands_in(module: ModuleType) -> dict[str, click.Command]:
@@ -113,10 +115,11 @@ class Commands(click.Group):
         if cmd_name in _MODULES:
             command = _commands_in(import_module(f"runner.cli.{_MODULES[cmd_name]}"))[cmd_name]
             return command.with_flags(_disabled(ctx)) if hasattr(command, "with_flags") else command
-        if cmd_name in _from_features():
-            return _from_features()[cmd_name]
+        ours = _from_features().get(cmd_name)
+        if ours and cmd_name in _OLDER_THAN_ANY_PLUGIN:
+            return ours
         offered = _from_plugins(ctx).get(cmd_name)
-        return _with_operator(offered(), cmd_name) if offered else None
+        return _with_operator(offered(), cmd_name) if offered else ours
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

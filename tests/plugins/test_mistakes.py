@@ -100,3 +100,9 @@ def test_an_answer_of_the_wrong_shape_is_named_and_stops_no_other_job(home, mist
     home.cli("tick", "--wait", "--now", at("08:00"), exits=None)
     assert lines(home, "out") == ["hi"]
     assert any('plugin "p"' in line for line in home.json("status", exits=1)["attention"])
+
+
+def test_a_plugins_command_keeps_a_name_that_the_runner_has_taken_since(home):
+    code = "backup = cli_command('backup')(lambda: click.command()(lambda: print('mine')))"
+    home.write("plugins/p.py", f"{HEADER}import click\n{code}")
+    assert home.cli("backup").stdout == "mine\n"
