@@ -67,8 +67,8 @@ SABOTAGE = {
     "unnoticed_copy": Sabotage(
         "copies_send_nothing",
         "features/backup/copies.py",
-        "if _is_copy_of(original, home, token):",
-        "if False:",
+        "elif _is_copy_of(original, home, place):",
+        "elif False:",
     ),
     "no_gap": Sabotage(
         "disasters_repeat_nothing",
@@ -80,7 +80,7 @@ SABOTAGE = {
         "disasters_are_reported",
         "ledger/database.py",
         "was_ticked = self._anchor.was_ticked",
-        "was_ticked = self._newest_run_seen = 0",
+        "was_ticked, self._progress_seen = False, (0, 0)",
     ),
 }
 

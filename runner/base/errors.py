@@ -76,10 +76,18 @@ class DeliveryError(RunnerError):
 EXPECTED = (RunnerError, OSError, sqlite3.DatabaseError)
 
 
+def is_from_the_ledger(error: BaseException | None) -> bool:
+    """A plugin may use SQLite too, so this goes by whose code made the call."""
+    trace = error.__traceback__ if isinstance(error, sqlite3.DatabaseError) else None
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    return bool(trace and trace.tb_frame.f_globals.get("__name__", "").startswith("runner."))
+
+
 def explain(error: BaseException) -> str:
     if isinstance(error, RunnerError):
         return str(error)
-    if isinstance(error, sqlite3.DatabaseError):
+    if is_from_the_ledger(error):
         return f"the ledger (var/ledger.db) cannot be used: {error}"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from runner import __version__
+from runner.base import deadline
 from runner.base.errors import EXPECTED, complain, did_you_mean, explain
 from runner.base.home import Home
 from runner.console.options import current_home, home_option
@@ -167,4 +168,8 @@ def cli() -> None:
 def run_cli() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    cli(prog_name="runner")
+    try:
+        cli(prog_name="runner")
+    except SystemExit as ending:
+        deadline.exit_soon(int(ending.code or 0))
+        raise

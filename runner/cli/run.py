@@ -60,6 +60,7 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
             deliveries_in_words(entry),
         )
         say("; ".join(filter(None, facts)), err=True)
+    runtime.wait_for_background()
     return 0 if entry["status"] in (Status.OK, Status.SKIPPED) else 1
 
 

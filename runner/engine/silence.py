@@ -3,10 +3,12 @@
 import json
 import re
 from contextlib import suppress
+from operator import itemgetter
 
 from runner.model.run import Reason
 
 _MARKER = re.compile(r"[\W_]*?(NO_REPLY|HEARTBEAT_OK|\[\s*SILENT\s*\])[\W_]*", re.IGNORECASE)
+_LOOSE_MARKERS = {"[SILENT]", "SILENT", "NO_REPLY", "NO REPLY"}
 _LONGEST_SIGNAL = 1000  # Longer lines are content, and are not searched.
 
 
@@ -25,11 +27,18 @@ def apply_silence(output: str, mode: str) -> tuple[str, Reason | None]:
     if gate == {"wakeAgent": True}:
         lines = _trim("\n".join(lines[:-1])).split("\n")
 
+    if mode == "loose" and _is_loosely_marked(text):
+        return "", Reason.SILENCE_MARKER
     marked = {at for at in (0, len(lines) - 1) if _match(_MARKER, lines[at])}
     rest = _trim("\n".join(line for at, line in enumerate(lines) if at not in marked))
     if _match(_MARKER, text) or (marked and (mode == "loose" or not rest)):
         return "", Reason.SILENCE_MARKER
     return (rest, None) if rest else ("", Reason.NO_OUTPUT)
+
+
+def _is_loosely_marked(text: str) -> bool:
+    first, last = (" ".join(line.upper().split()) for line in itemgetter(0, -1)(text.splitlines()))
+    return first.startswith("[SILENT]") or bool({first, last} & _LOOSE_MARKERS)
 
 
 def _json_object(line: str) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import msgspec
 
 from runner import idle
+from runner.base import deadline
 from runner.base.disk import require_writable
 from runner.base.errors import BrokenRegistry, HomeFault, RunnerError, complain, exit_code_of
 from runner.base.home import Home
@@ -38,7 +39,9 @@ class TickReport(msgspec.Struct):
 
 
 def quiet_tick(root: str, wait: bool) -> int:
-    return exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
+    code = exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
+    deadline.exit_soon(code)
+    return code
 
 
 def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -> TickReport:
@@ -88,7 +91,6 @@ def _enter_due_runs(runtime: Runtime, report: TickReport) -> bool:
     report.errors += poll.failures
     with runtime.ledger.transaction() as tx:
         now = clock.now()
-        anchor.note_claim(now)
         miss_late_runs(runtime, tx, now)
         slots = claim_due(tx, now, after_simulation=tx.get("rehearsed") and not clock.simulated)
         report.entries = slots + record_poll(runtime, tx, poll)
@@ -100,7 +102,7 @@ def _enter_due_runs(runtime: Runtime, report: TickReport) -> bool:
         must_prune = not _simulates_on_real_home(runtime) and retention.is_due(runtime, tx, now)
         forget_ticks_after(runtime.home, now + MINUTE)
         idle.record_tick(root, now)
-    anchor.note_newest_run(runtime.ledger.runs.ids_given())
+        anchor.note_claim(now)
     return must_prune
 
 

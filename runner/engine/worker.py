@@ -9,6 +9,7 @@ import sys
 import msgspec
 
 from runner import idle
+from runner.base import deadline
 from runner.base.disk import full_disk
 from runner.base.errors import EXPECTED, explain
 from runner.base.home import Home
@@ -108,3 +109,4 @@ if __name__ == "__main__":
     _, root, clock, pipe = sys.argv
     spawned = Runtime(Home(root), msgspec.json.decode(clock, type=Clock))
     work(spawned, WorkerPool(spawned, int(pipe)))
+    deadline.exit_soon(0)

@@ -7,7 +7,7 @@ from runner import idle
 from runner.base.home import Home
 
 _DIGITS = 20
-_CLAIMED_UNTIL, _NEWEST_RUN = 0, _DIGITS  # Their offsets in the file.
+_CLAIMED_UNTIL, _NEWEST_RUN, _STEPS = 0, _DIGITS, 2 * _DIGITS  # Their offsets in the file.
 
 
 class Anchor:
@@ -26,9 +26,9 @@ class Anchor:
         return self._read(_CLAIMED_UNTIL)
 
     @property
-    def newest_run(self) -> int:
-        """A ledger that has not come this far is an old copy."""
-        return self._read(_NEWEST_RUN) or 0
+    def progress(self) -> tuple[int, int]:
+        """The newest run's id and the count of steps. A ledger with less is an old copy."""
+        return self._read(_NEWEST_RUN) or 0, self._read(_STEPS) or 0
 
     @property
     def damage(self) -> str | None:
@@ -41,9 +41,10 @@ class Anchor:
         """Call this before the claim is committed, so that the mark is never too early."""
         self._write(_CLAIMED_UNTIL, int(now))
 
-    def note_newest_run(self, run_id: int) -> None:
-        """Call this after the commit, so that the mark is never ahead of a sound ledger."""
-        self._write(_NEWEST_RUN, run_id)
+    def note_progress(self, newest_run: int, steps: int) -> None:
+        """Call this after the commit, so that the marks are never ahead of a sound ledger."""
+        with suppress(OSError):  # A mark that lags is harmless.
+            self._write(_NEWEST_RUN, newest_run, steps)
 
     def note_damage(self, cause: str) -> None:
         with suppress(OSError):
@@ -65,10 +66,12 @@ class Anchor:
             return int(self._marks.read_bytes()[offset : offset + _DIGITS])
         return None
 
-    def _write(self, offset: int, number: int) -> None:
+    def _write(self, offset: int, *numbers: int) -> None:
         self.prepare()
         descriptor = os.open(self._marks, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
-            os.pwrite(descriptor, b"%*d\n" % (_DIGITS - 1, number), offset)
+            os.pwrite(
+                descriptor, b"".join(b"%*d\n" % (_DIGITS - 1, each) for each in numbers), offset
+            )
         finally:
             os.close(descriptor)

@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+STEPS = "steps taken"
+
 
 class Reader:
     def __init__(self, db: sqlite3.Connection) -> None:
@@ -35,6 +37,7 @@ class Writer(Reader):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self._is_open = True
+        self.steps = 0  # The ledger's count, if this transaction has added to it.
 
     def close(self) -> None:
         self._is_open = False
@@ -52,6 +55,12 @@ class Writer(Reader):
         yield
         self.execute("ROLLBACK TO trial")
         self.execute("RELEASE trial")
+
+    def count_step(self) -> None:
+        """For what cannot be undone, such as a start. An older copy of the ledger has fewer."""
+        query = """INSERT INTO meta VALUES (?, 1)
+                   ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value"""
+        [[self.steps]] = self.execute(query, STEPS)
 
     def put(self, key: str, value: object) -> None:
         self.execute("REPLACE INTO meta VALUES (?, ?)", key, value)

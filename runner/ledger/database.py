@@ -17,7 +17,7 @@ from runner.base.errors import RunnerError
 from runner.base.home import Home
 from runner.ledger import faults
 from runner.ledger.anchor import Anchor
-from runner.ledger.connection import Reader, Writer
+from runner.ledger.connection import STEPS, Reader, Writer
 from runner.ledger.faults import BUSY_SECONDS
 from runner.ledger.jobs import Jobs, JobWriter
 from runner.ledger.messages import Messages, MessageWriter
@@ -44,7 +44,7 @@ class Ledger(Reader):
 
     def __init__(self, home: Home, *, read_only: bool = False) -> None:
         self._home, self._anchor = home, Anchor(home)
-        self._newest_run_seen = self._anchor.newest_run  # Read first, as other ticks may raise it.
+        self._progress_seen = self._anchor.progress  # Read first, as other processes may raise it.
         was_ticked = self._anchor.was_ticked
         if was_ticked and not (home.ledger.exists() and home.ledger.stat().st_size):
             raise faults.lost()
@@ -79,6 +79,9 @@ class Ledger(Reader):
         with self._db, closing(Transaction(self._db)) as tx:
             idle.revoke(str(self._home.root))
             yield tx
+            progress = (tx.runs.ids_given(), tx.steps) if tx.steps else None
+        if progress:
+            self._anchor.note_progress(*progress)
 
     @contextmanager
     def worker_transaction(self) -> Iterator[Transaction]:
@@ -118,7 +121,8 @@ class Ledger(Reader):
     def require_no_known_fault(self) -> None:
         if cause := self._anchor.damage:
             raise faults.damaged(self._home, cause)
-        if self.runs.ids_given() < self._newest_run_seen:
+        newest_run, steps = self._progress_seen
+        if self.runs.ids_given() < newest_run or self.get(STEPS, 0) < steps:
             raise faults.outdated()
 
     def identity_at_rest(self) -> bytes:
@@ -129,8 +133,11 @@ class Ledger(Reader):
     def copy_to(self, path: Path) -> None:
         """One consistent state, while other processes go on writing."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path)) as copy:
-            self._db.backup(copy)
+        try:
+            with closing(sqlite3.connect(path)) as copy:
+                self._db.backup(copy)
+        except sqlite3.OperationalError as error:  # It is the copy that cannot be written.
+            raise RunnerError(f"the ledger cannot be copied to {path.parent}: {error}") from None
 
     def _open(self, read_only: bool, was_ticked: bool) -> None:
         # Reading a home that was never ticked creates nothing.

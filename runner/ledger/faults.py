@@ -3,7 +3,7 @@
 import sqlite3
 
 from runner.base.disk import full_disk
-from runner.base.errors import HomeFault
+from runner.base.errors import HomeFault, is_from_the_ledger
 from runner.base.home import Home
 from runner.ledger.anchor import Anchor
 
@@ -27,7 +27,7 @@ def damaged(home: Home, cause: str) -> HomeFault:
 
 
 def fault_behind(home: Home, error: BaseException | None) -> HomeFault | None:
-    if not isinstance(error, sqlite3.DatabaseError):
+    if not is_from_the_ledger(error):
         return None
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     is_garbled = str(error).startswith("Could not decode")  # That one comes from Python itself.

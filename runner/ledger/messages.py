@@ -128,6 +128,7 @@ class MessageWriter(Messages):
 
     def mark_sending(self, message: PendingMessage) -> None:
         """Until the outcome is recorded, the part counts as one that may have arrived."""
+        self._tx.count_step()
         self._update(message, "unconfirmed = ?", message.unconfirmed + 1)
 
     def mark_part_sent(self, message: PendingMessage) -> None:

@@ -164,6 +164,8 @@ class RunWriter(Runs):
         )
         if not changed.rowcount:
             raise IllegalTransition(f"run {run.id} has changed since it was read as {run.status}")
+        if attempt > run.attempt:
+            self._tx.count_step()
         if run.attempt:
             self._tx.execute("DELETE FROM held_results WHERE run = ?", run.id)
         if run.trigger == Trigger.SCHEDULE and (starts := bool(attempt) - bool(run.attempt)):

@@ -16,7 +16,7 @@ import pluggy
 from msgspec.structs import replace
 
 from runner.base.deadline import Overdue, within
-from runner.base.errors import DeliveryError, JobError, RunnerError, Unwind, explain
+from runner.base.errors import DeliveryError, JobError, RunnerError, Unwind, complain, explain
 from runner.base.log import logger
 from runner.model.decisions import Hold
 from runner.model.job import Job
@@ -49,14 +49,18 @@ def bounded(plugin: Plugin, part: str, call: Callable[[], Any]) -> Any:
     if fault := plugin.faults.pausing(plugin.name, part):
         raise PluginFailure(fault.cause)
     seconds = SECONDS * _LONGER.get(part, 1)
-    try:
-        return within(seconds, call)
-    except Overdue:
+
+    def give_up() -> PluginFailure:
         cause = f"{part} took over {seconds:g}s"
         # If a built-in is late, the machine is overloaded, and a pause would stop most jobs.
         if not plugin.is_built_in and part not in _SHOWN_BY_CALLER:
             plugin.faults.failed(plugin.name, part, cause, pause=True)
-        raise PluginFailure(cause) from None
+        return PluginFailure(cause)
+
+    try:
+        return within(seconds, call, lambda: complain(failure_of(plugin, give_up())))
+    except Overdue:
+        raise give_up() from None
     except (Exception, KeyboardInterrupt, Unwind):
         raise
     except BaseException as error:

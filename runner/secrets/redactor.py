@@ -5,14 +5,16 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from runner.secrets.detector import MASK
-from runner.secrets.spellings import spellings
+from runner.secrets.spellings import base64_of, spellings
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
+_TELLING = 12
+_LINE_OF_BASE64 = re.compile(rb"^[A-Za-z0-9+/]{%d,76}+={0,2}$" % _TELLING, re.MULTILINE)
 
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._forms = _longest_first(frozenset(filter(str.strip, secrets)))
+        self._forms, self._in_base64 = _forms_of(frozenset(filter(str.strip, secrets)))
 
     def text(self, text: str) -> str:
         return self.mask(text.encode(errors="replace")).decode(errors="replace")
@@ -20,7 +22,15 @@ class Redactor:
     def mask(self, data: bytes) -> bytes:
         if b"\x1b[" in data and self._pattern_for(plain := _COLOUR.sub(b"", data)):
             data = plain  # As from `grep --color`, whose codes may fall inside a secret.
+        if self._in_base64:
+            data = _LINE_OF_BASE64.sub(self._mask_line, data)
         return pattern.sub(MASK, data) if (pattern := self._pattern_for(data)) else data
+
+    def _mask_line(self, found: re.Match[bytes]) -> bytes:
+        """`base64` wraps its lines wherever they fall, so each is judged by its two ends."""
+        line = found[0].rstrip(b"=")
+        ends = line[:_TELLING], line[-_TELLING:]
+        return MASK if any(end in self._in_base64 for end in ends) else found[0]
 
     def _pattern_for(self, data: bytes) -> re.Pattern[bytes] | None:
         # A substring search is many times faster than a pattern, and most output has no secret.
@@ -38,8 +48,10 @@ class Redactor:
 
 
 @lru_cache(maxsize=8)  # Every run and every message asks for the same.
-def _longest_first(secrets: frozenset[str]) -> list[bytes]:
-    return sorted({form for each in secrets for form in spellings(each)}, key=len, reverse=True)
+def _forms_of(secrets: frozenset[str]) -> tuple[list[bytes], bytes]:
+    """All spellings, longest first; and those in base64, as one text."""
+    forms = sorted({form for each in secrets for form in spellings(each)}, key=len, reverse=True)
+    return forms, b" ".join(form for each in secrets for form in base64_of(each))
 
 
 def _unfinished(data: bytes, secret: bytes) -> int:

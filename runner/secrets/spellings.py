@@ -6,21 +6,35 @@ from base64 import b64encode
 from collections.abc import Iterator
 from urllib.parse import quote, quote_plus
 
+from runner.secrets.detector import looks_secret
+
 MIN_LENGTH = 8  # Redacting anything shorter would also mask ordinary words.
 _PEM_FRAME = r"-----(BEGIN|END) [A-Z0-9 ]+-----|(Proc-Type|Version|Comment): .*"
 _END_OF_BASE64 = r"[A-Za-z0-9+/=]{4,}=|=[A-Za-z0-9+/]{4}"
-_WRAPPED_AT = (64, 76)  # By openssl, and by base64.
+_NAMED_VALUE = r"""([\w-]+)["']?\s*[:=]\s*["']?([^\s"',\\]+)"""
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
 def spellings(secret: str) -> Iterator[bytes]:
     whole = secret.strip()
-    for text in {whole, _unquoted(whole), *_lines(whole)}:
+    for text in {whole, _unquoted(whole), *_lines(whole), *_values(whole)}:
         yield from _escaped(text)
-    if len(whole) >= MIN_LENGTH:
-        for text in {secret, whole, _unquoted(whole)}:
-            for form in _in_base64(_as_bytes(text)):
-                yield from (form, form.translate(_URL_SAFE))
+    for form in base64_of(secret):
+        yield from (form, form.translate(_URL_SAFE))
+
+
+def base64_of(secret: str) -> Iterator[bytes]:
+    whole = secret.strip()
+    for text in {secret, whole, _unquoted(whole)} if len(whole) >= MIN_LENGTH else ():
+        yield from _in_base64(_as_bytes(text))
+
+
+def _values(secret: str) -> Iterator[str]:
+    """Of a secret that is a whole file of settings, the values whose own names look secret."""
+    is_a_file = "\n" in secret or secret.startswith("{")
+    for name, value in re.findall(_NAMED_VALUE, secret) if is_a_file else ():
+        if len(value) >= MIN_LENGTH and looks_secret(name) and not value.startswith("-----"):
+            yield value
 
 
 def _unquoted(text: str) -> str:
@@ -45,11 +59,7 @@ def _escaped(text: str) -> Iterator[bytes]:
 
 
 def _in_base64(raw: bytes) -> Iterator[bytes]:
-    for encoded in (b64encode(raw), b64encode(raw + b"\n")):
-        yield encoded
-        for width in _WRAPPED_AT:
-            lines = (encoded[at : at + width] for at in range(0, len(encoded), width))
-            yield from (line for line in lines if len(line) >= MIN_LENGTH)
+    yield from (b64encode(raw), b64encode(raw + b"\n"))
     # Inside a longer text, as in Basic authentication, the groups of three may start anywhere.
     for start in range(3):
         inner = b64encode(raw[start : start + (len(raw) - start) // 3 * 3])

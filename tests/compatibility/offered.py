@@ -186,6 +186,6 @@ def _what_a_run_sends(home):
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # A worker may still be ending.
         everything = pinned() | offered(testing.ScratchHome(Path(scratch)))
     PINNED.write_text("".join(f"{line}\n" for line in sorted(everything)))

@@ -102,6 +102,7 @@ def test_env_goes_along_only_when_asked_and_never_replaces_the_users(home, fresh
     home.write(".env", "A=old").chmod(0o600)
     home.cli("backup", archive, "--with-env")
     fresh.cli("init")
+    fresh.cli("doctor", "--offline", exits=1)
     fresh.cli("restore", archive)
     assert fresh.read(".env") == "A=old" and not (fresh.path / "scripts/hello.sh").exists()
     assert (fresh.path / ".env").stat().st_mode & 0o077 == 0
@@ -119,6 +120,14 @@ def test_neither_command_overwrites_what_is_not_its_own(home, archive):
         home.cli("backup", archive)
     assert "is in use" in home.cli("restore", archive, exits=1).stderr
     assert home.read("registry.json") == before
+
+
+def test_a_broken_registry_does_not_replace_a_good_backup(home, archive):
+    home.cli("backup", archive)
+    good = os.stat(archive)
+    home.write("registry.json", "")
+    assert "registry.json, line 1" in home.cli("backup", archive, exits=1).stderr
+    assert os.stat(archive).st_ino == good.st_ino
 
 
 def with_member(archive, name, **attributes):

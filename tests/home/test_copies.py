@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -63,3 +64,16 @@ def test_a_moved_home_just_goes_on(home, new_home, has_successor):
         home.tick(at("08:00"))
     assert moved.cli("tick", "--wait", "--now", at("08:05")).stderr == ""
     assert lines(moved, "box/out") == ["news"]
+
+
+def test_a_copy_that_is_put_back_in_place_repeats_nothing(home, new_home):
+    home.add_job("once", schedule=at("08:30"), command="echo ran >> ../log")
+    with_a_pending_message(home)
+    time.sleep(0.06)  # A copy that is younger than this passes for the original.
+    copy = copy_of(home, new_home)
+    home.tick(at("08:30"))
+    shutil.rmtree(home.path)
+    os.rename(copy.path, home.path)
+    assert "replaced by a copy" in home.cli("tick", "--wait", "--now", at("08:40")).stderr
+    assert (lines(home, "../log"), lines(home, "box/out")) == (["ran"], [])
+    assert outcomes(home, "once") == [("08:30", "unknown")]

@@ -178,3 +178,50 @@ def test_the_ledger_is_kept_as_it_was_before_a_migration(home):
     with closing(sqlite3.connect(home.path / "var/backups/ledger-version-1.db")) as snapshot:
         assert snapshot.execute("PRAGMA user_version").fetchone() == (1,)
         assert snapshot.execute("SELECT count(*) FROM runs").fetchone() == (runs,)
+
+
+def test_a_deliverys_own_broken_database_is_not_taken_for_the_ledger(home):
+    send = "lambda message: sqlite3.connect(message.home / 'own.db').execute('SELECT * FROM t')"
+    home.write(
+        "plugins/p.py", f"import sqlite3\nfrom runner.api import *\ndb = delivery('db')({send})"
+    )
+    home.write("own.db", "not a database" * 100)
+    home.add_job("a", schedule="* * * * *", command="echo hi", deliver="db:x")
+    [delivery] = home.tick(at("08:00"))[0]["deliveries"]
+    assert delivery["error"] == "DatabaseError: file is not a database"
+    assert home.tick(at("08:01"))[0]["status"] == "ok"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("since", ["a retry", "a send"])
+def test_an_old_copy_is_noticed_though_it_has_every_run(home, since):
+    command = "echo >> tries; echo news; test -e mended" if since == "a retry" else "echo news"
+    home.add_job("a", schedule="0 8 * * *", command=command, retries=1, deliver="file:box/out")
+    blocker = home.write("box", "")
+    home.tick(at("08:00"))
+    earlier = ledger(home).read_bytes()
+    blocker.unlink()
+    home.write("mended", "")
+    home.tick(at("08:05"))
+    done = lines(home, "tries"), lines(home, "box/out")
+    ledger(home).write_bytes(earlier)
+    assert "old copy" in home.cli("tick", "--now", at("08:06"), exits=1).stderr
+    home.cli("repair")
+    home.tick(at("08:07"))
+    assert (lines(home, "tries"), lines(home, "box/out")) == done
+
+
+@pytest.mark.slow
+def test_jobs_go_on_after_a_repair_though_the_last_tick_was_a_year_ahead(used):
+    used.tick(at("08:00", "2031-01-07"))
+    ledger(used).unlink()
+    used.cli("repair")
+    assert "ok" in [entry["status"] for entry in used.tick(at("08:10"))]
+
+
+@pytest.mark.slow
+def test_a_slot_whose_claim_met_the_damage_catches_up(used):
+    spoil_table(used, "runs_once")
+    assert python(used, AS_IF_LARGE, "tick", "--now", at("08:02")).returncode == 1
+    assert used.json("repair")["unknown"] == 0
+    assert [entry["status"] for entry in used.tick(at("08:02:30"))] == ["ok"]

@@ -90,3 +90,20 @@ def test_a_command_that_a_hook_runs_has_the_jobs_timeout_and_not_the_hooks(home)
     with_plugin(home, '@hookimpl\ndef runner_verify(check):\n    check(Command(["sleep", "1"]))')
     assert home.run("other")["status"] == "ok"
     assert "plugin" not in home.cli("status", exits=None).stdout
+
+
+@pytest.mark.slow
+def test_a_hook_that_swallows_every_exception_costs_one_tick(home):
+    with_plugin(home, HOOKS["runner_check_job"])
+    home.write("plugins/bad.py", home.read("plugins/bad.py").replace("except Exception", "except"))
+    assert 'plugin "bad"' in home.cli("tick", "--now", at("08:00"), exits=1).stderr
+    tick(home, "08:01")
+    assert lines(home, "out") == ["hi"] and 'plugin "bad"' in alerts(home)[0]
+
+
+@pytest.mark.cold
+@pytest.mark.slow
+def test_a_thread_that_a_plugin_leaves_running_holds_no_command(home):
+    with_plugin(home, "import threading\nthreading.Thread(target=hang).start()")
+    home.cli("tick", "--wait")
+    assert "All is well" in home.cli("status").stdout

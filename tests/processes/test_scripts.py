@@ -127,6 +127,10 @@ def test_secrets_reach_only_the_job_that_names_them_and_are_never_stored(home):
         ("NO_REPLY\nDisk is full", "strict", "Disk is full"),
         ("Disk is full\n[SILENT]", "strict", "Disk is full"),
         ("Disk is full\n[SILENT]", "loose", ""),
+        *[(each, "loose", "") for each in ("[silent] No change\nat all", "Checked.\r\nno   reply")],
+        *[(each, "loose", "") for each in ("Silent\nreport", "Checked.\u2028NO_REPLY")],
+        *[(each, "loose", each) for each in ("No change. [SILENT]", "Report\nNo reply.")],
+        ("[SILENT] No change", "strict", "[SILENT] No change"),
         ("NO_REPLY", "never", "NO_REPLY"),
     ],
 )

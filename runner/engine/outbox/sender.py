@@ -1,6 +1,5 @@
 """Sending one target's messages, part by part, and deciding what each failure means."""
 
-import sqlite3
 import time
 from collections.abc import Callable
 from datetime import datetime
@@ -10,7 +9,7 @@ from typing import Any
 import msgspec
 
 from runner.base.deadline import Overdue, in_thread
-from runner.base.errors import DeliveryError, MissingSecret, explain
+from runner.base.errors import DeliveryError, MissingSecret, explain, is_from_the_ledger
 from runner.base.times import DAY, HOUR, MINUTE, format_duration, zone_named
 from runner.engine.hooks import features
 from runner.engine.persist import persist
@@ -50,9 +49,9 @@ class Sender:
             return False
         try:
             self._transport = self._transport or self._open()
-        except sqlite3.Error:
-            raise
         except (Exception, SystemExit) as error:
+            if is_from_the_ledger(error):
+                raise
             self._mark_unsendable(pending, error)
             return True
         if pending.unconfirmed >= _MAX_UNCONFIRMED:
@@ -63,9 +62,9 @@ class Sender:
             is_last = self._send(self._transport, pending)
         except MissingSecret as error:
             self._mark_unsendable(pending, error)
-        except sqlite3.Error:
-            raise
         except (Exception, SystemExit) as error:
+            if is_from_the_ledger(error):
+                raise
             self._fail(self._transport, pending, error)
         else:
             persist(self._runtime, partial(self._succeed, self._transport, pending, is_last))

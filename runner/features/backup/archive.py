@@ -18,6 +18,7 @@ from runner.base.errors import RunnerError
 from runner.base.home import Home
 from runner.base.locks import try_lock
 from runner.ledger.database import Ledger
+from runner.registry.document import read_document
 
 FOLDERS = ("scripts", "prompts", "plugins", "skills", "state")
 _MANIFEST, _LEDGER = "backup.json", "var/ledger.db"
@@ -83,6 +84,7 @@ def _take_snapshot(home: Home, folder: Path) -> None:
             ledger.check(whatever_its_size=True)  # A damaged one must not replace a good backup.
             ledger.copy_to(folder / _LEDGER)
         shutil.copy2(home.registry, folder)
+        read_document(folder / home.registry.name)  # Nor must a broken registry.
     finally:
         lock.release()
     (folder / _MANIFEST).write_bytes(msgspec.json.encode(manifest))

@@ -66,9 +66,10 @@ def restore_command(file: Path, catch_up: bool, as_json: bool) -> None:
         say("\nThese messages were pending, and may have been sent since:")
         print_table(("ID", "JOB", "TARGET", "TEXT"), (each.values() for each in report["withheld"]))
         say(f"{_RELEASE}\n")
-    if report["timezone"] != report["host_timezone"]:
-        zones = f"in {report['timezone']}, and this machine is in {report['host_timezone']}"
-        say(f"The jobs ran {zones}. Make sure that settings.timezone is set.")
+    if zone := report["old_timezone"]:
+        say(
+            f"This machine has another time zone. To keep the old, set settings.timezone to {zone}."
+        )
     if not report["has_env"]:
         say("The home has no secrets yet: put your .env in it.")
     say("Stop the old home's ticks, then run `runner install` and `runner doctor` here.")

@@ -24,6 +24,7 @@ from runner.engine.sync import adopt
 from runner.features.backup import gap, store
 from runner.features.backup.reasons import GapReason
 from runner.ledger.anchor import Anchor
+from runner.ledger.connection import STEPS
 from runner.ledger.database import Ledger
 from runner.process.scratch import Scratch
 from runner.registry.validate import Registry, load_registry
@@ -61,6 +62,7 @@ def repair(home: Home, *, force: bool) -> dict[str, Any]:
             shutil.copy(part, Path(folder, f"old-{part.name}"))
         harmed = store.salvage(Path(folder, f"old-{home.ledger.name}"), draft.ledger)
         report |= _close_gap(home, draft, registry)
+        is_old = report.pop("is_old") and "meta" not in harmed
         for suffix in _PARTS[1:]:
             Path(f"{home.ledger}{suffix}").unlink(missing_ok=True)
         os.replace(draft.ledger, home.ledger)
@@ -68,7 +70,7 @@ def repair(home: Home, *, force: bool) -> dict[str, Any]:
     with Runtime(home) as runtime:
         recover(runtime)  # It records the results that workers could only leave in a file.
     lost = [words for table, words in _LOSSES.items() if table in harmed]
-    lost += ["all that was recorded after this copy of the ledger was made"] * report.pop("is_old")
+    lost += ["all that was recorded after this copy of the ledger was made"] * is_old
     return report | {"repaired": True, "kept": kept and str(kept), "lost": lost}
 
 
@@ -136,12 +138,15 @@ def _home_for_draft(home: Home, folder: Path) -> Home:
 
 def _close_gap(home: Home, draft: Home, registry: Registry) -> dict[str, Any]:
     anchor = Anchor(home)
-    known = store.reserve_run_ids(draft.ledger, anchor.newest_run)
+    newest_run, steps = anchor.progress
+    known = store.reserve_run_ids(draft.ledger, newest_run)
     with Runtime(draft, plugins=registry.plugins) as runtime, runtime.ledger.transaction() as tx:
         now, live = runtime.clock.now(), tx.runs.all_live()
         until = anchor.claimed_until or last_tick(home) or now
         pending = tx.messages.counts(0)["pending"]
-        if is_behind := known < anchor.newest_run:
+        tx.put("latest_tick", until)  # If the clock was wrong then, the next tick corrects it.
+        if is_behind := known < newest_run or tx.get(STEPS, 0) < steps:
+            tx.put(STEPS, steps)
             gap.inherit(tx, GapReason.REPAIRED, now)
         for run in tx.runs.running():
             if not Scratch(home, run.id).result.exists():
@@ -155,5 +160,5 @@ def _close_gap(home: Home, draft: Home, registry: Registry) -> dict[str, Any]:
             "runs": store.count_runs(tx),
             "unknown": unknown,
             "withheld": pending if is_behind else 0,
-            "is_old": bool(is_behind and known),
+            "is_old": bool(is_behind),
         }

@@ -2,17 +2,21 @@
 
 import os
 import shutil
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from runner.base.errors import RunnerError
 from runner.base.home import Home
-from runner.base.times import host_zone_name, iso
+from runner.base.times import host_zone_name, iso, zone_named
 from runner.engine.runtime import Runtime
 from runner.features.backup import gap
 from runner.features.backup.archive import unpack
 from runner.features.backup.reasons import GapReason
+from runner.ledger.anchor import Anchor
+from runner.registry.document import read_document
 from runner.registry.new_home import EXAMPLE, is_as_created
 from runner.views.jobs import undelivered
 
@@ -39,17 +43,27 @@ def restore(home: Home, file: Path, *, catch_up: bool) -> dict[str, Any]:
         "home": str(home.root),
         "taken_at": iso(taken_at, zone),
         "has_env": home.env_file.exists() and not is_as_created(home, home.env_file),
-        "timezone": zone.key,
-        "host_timezone": host_zone_name(),
+        "old_timezone": zone.key if _changes_zone(home, zone) else None,
         **report,
     }
 
 
+def _changes_zone(home: Home, old: ZoneInfo) -> bool:
+    """Whether the jobs follow the host's zone, and this host's is another."""
+    settings = read_document(home.registry).get("settings")
+    if isinstance(settings, dict) and settings.get("timezone"):
+        return False
+    new, seasons = zone_named(host_zone_name()), (datetime(2030, month, 1) for month in (1, 7))
+    return any(old.utcoffset(day) != new.utcoffset(day) for day in seasons)
+
+
 def _require_empty(home: Home) -> None:
-    """What `init` has made may be there, and so may `.env`."""
+    """What `init` and `doctor` have made may be there, and so may `.env`."""
+    is_unused = not Anchor(home).was_ticked
     for path in home.root.rglob("*"):
         is_ours = path.relative_to(home.root).parts[0].startswith(_STAGING) or path == home.env_file
         is_folder = path.is_dir() and not path.is_symlink()
+        is_ours |= is_unused and path.is_relative_to(home.var)
         if not (is_ours or is_folder or is_as_created(home, path)):
             raise RunnerError(
                 f"{home.root} is in use: it has {path.relative_to(home.root)}. "

@@ -58,6 +58,7 @@ def serve():
     os.set_inheritable(_CHANNEL, False)
     channel, handlers = Connection(_CHANNEL), {each: signal.getsignal(each) for each in _SIGNALS}
     _work_in_this_process()
+    sys.modules["runner.base.deadline"].exit_soon = lambda _: None
     while True:
         words, env, cwd, typed = channel.recv()
         os.chdir(cwd)
