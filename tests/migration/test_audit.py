@@ -124,3 +124,40 @@ def test_skills_and_a_scripts_helpers_are_audited(home):
     home.write("scripts/a.sh", ". ./lib.sh")
     agent_jobs(home, {"skills": ["old"]}, {"name": "b", "script": "a.sh"})
     assert home.json("audit", exits=1)["legacy"]["enabled"] == 2
+
+
+def test_scripts_that_only_a_command_or_prompt_names_are_audited(home):
+    old = "#!/bin/sh\ncat ~/.hermes/x"
+    for name in ("scripts/old.py", "tools/old.sh", "tools/bare", "my tools/old.rb", "deep/lib.sh"):
+        home.write(name, old)
+    home.write("tools/outer.sh", ". $RUNNER_HOME/deep/lib.sh; . outer.sh")
+    home.write("tools/data", "~/.hermes")
+    home.write("prompts/task.md", "Explain what scripts/old.py prints.")
+    found = {
+        "relative": {"command": "python3 scripts/old.py --all"},
+        "argv": {"command": ["sh", f"{home.path}/tools/old.sh"]},
+        "workdir": {"command": "./bare", "workdir": "tools"},
+        "cd": {"command": "cd tools && sh old.sh"},
+        "spaces": {"command": f"ruby '{home.path}/my tools/old.rb'"},
+        "nested": {"command": "sh tools/outer.sh"},
+        "prompt": {"prompt": "Explain the output of `old.py`."},
+        "prompt_file": {"prompt_file": "task.md"},
+    }
+    clean = {
+        "data": {"command": f"wc tools/data {'x' * 300}.sh"},
+        "url": {"command": "curl https://e.example/old.py"},
+        "note": {"command": "true", "prompt": "Replaces scripts/old.py.", "no_agent": True},
+    }
+    jobs = [{"name": name} | job for name, job in (found | clean).items()]
+    home.write_registry(jobs, defaults={"model": "openai:m"})
+    assert {job for job, kind in kinds(home.json("audit", exits=1)) if kind == "legacy"} == {*found}
+
+
+def test_a_sources_helper_is_audited_and_its_copy_is_rewritten(home):
+    job = {"name": "a", "prompt": "Explain ~/.old-home/scripts/a.py", "cron": "0 8 * * *"}
+    store = home.write("../old/cron/jobs.json", json.dumps([job]))
+    home.write("../old/scripts/a.py", "open('~/.old-home/x'); open('~/.openclaw/y')")
+    assert ".openclaw in a.py" in home.cli("audit", str(store), exits=1).stdout
+    home.cli("import", str(store), "--write")
+    home.cli("audit", "--rewrite", f"~/.old-home={home.path}", "--write")
+    assert f"open('{home.path}/x')" in home.read("scripts/a.py")

@@ -103,7 +103,7 @@ def test_openclaws_payloads(home, tmp_path):
     limited = TURN | {"toolsAllow": ["exec", "browser"], "model": "haiku"}
     payloads = command, secret, limited, {"kind": "script", "script": "x"}
     command, secret, limited, code, own = openclaw(
-        home, *({"payload": p} for p in payloads), {"declarationKey": "x"}
+        home, *({"payload": p} for p in payloads), {"declarationKey": "heartbeat:main"}
     )
     assert (home.run("0")["output"], command["timeout"]) == (f"{tmp_path}\n1\nit's typed", 9)
     assert (secret["secrets"], secret["command"], secret["enabled"]) == (
@@ -113,6 +113,31 @@ def test_openclaws_payloads(home, tmp_path):
     )
     assert limited["enabled_toolsets"] == ["terminal"] and '"haiku"' in notes(limited)
     assert (code["result"], own["result"]) == ("rejected", "skipped")
+
+
+def test_only_openclaws_own_declared_jobs_are_skipped(home):
+    own = ["skill-collection-review:main", "memory-core:dreams", "openclaw-backup-scheduled"]
+    users = ["morning-brief", "claw:main:digest", "heartbeat-task:main:1", "heartbeat-check"]
+    quiet = {"delivery": {"mode": "none"}}
+    unfilled = quiet | {"payload": TURN | {"model": "openai/${MODEL}"}}
+    jobs = openclaw(home, *(quiet | {"declarationKey": key} for key in own + users), unfilled)
+    assert [job["result"] for job in jobs] == [
+        *["skipped"] * 3,
+        *["imported"] * 4,
+        "needs_attention",
+    ]
+
+
+def test_a_preview_says_once_that_debian_ignores_cron_tz(home):
+    lines = ["0 1 * * * /opt/a.sh", "CRON_TZ=Asia/Tokyo", "0 2 * * * /opt/b.sh"]
+    lines += ["0 3 * * * /opt/c.sh %typed", "@reboot /opt/d.sh"]
+    said = home.cli("import", "-", stdin="\n".join(lines)).stdout.splitlines()
+    assert [line.split(maxsplit=1)[1] for line in said[:5]] == [
+        *("a", "b  [1]", "c  [1]"),
+        *("as in cron, what follows its % is its input, not its command", "d"),
+    ]
+    [shared] = [line for line in said if "ignore CRON_TZ" in line]
+    assert shared.startswith("[1] 2 jobs: it runs in Asia/Tokyo") and "to UTC" in shared
 
 
 def test_openclaws_live_database_is_read_and_left_alone(home):

@@ -80,7 +80,13 @@ def _convert(
         text = "\n".join(stdin).removesuffix("\n") + "\n"
         command = f"printf %s {shlex.quote(text)} | {shlex.join([shell, '-c', line])}"
         candidate.notes.append("as in cron, what follows its % is its input, not its command")
-    zone = variables.pop("CRON_TZ", None) or source.timezone or source.host_zone
+    usual_zone = source.timezone or source.host_zone
+    zone = variables.pop("CRON_TZ", None) or usual_zone
+    if zone != usual_zone and times != ["@reboot"]:
+        candidate.notes.append(
+            f"it runs in {zone}, as CRON_TZ says; Debian's and Ubuntu's cron ignore CRON_TZ, "
+            f"so if it ran under one of them, set its timezone to {usual_zone} to keep its times"
+        )
     mail = variables.pop("MAILTO", "")
     candidate.fields |= {"timezone": zone, "command": command, "no_agent": True, "env": variables}
     candidate.fields |= {"workdir": variables.get("HOME", "~"), "timeout": "forever"}

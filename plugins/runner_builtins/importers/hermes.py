@@ -1,7 +1,6 @@
 """Hermes Agent's jobs."""
 
 import glob
-import io
 import os
 import re
 from collections.abc import Iterator
@@ -11,17 +10,15 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from dotenv import dotenv_values
-
 from runner.api import Candidate, RunnerError, Source, zone_named
-from runner_builtins.importers import mapping
+from runner_builtins.importers import hermes_models, mapping
+from runner_builtins.importers.hermes_files import HomeFiles, files_under
+from runner_builtins.importers.hermes_home import HermesHome
 from runner_builtins.importers.json_store import jobs_in
 from runner_builtins.importers.mapping import as_list
-from runner_builtins.importers.yaml_schedules import parse_yaml
 
 _TOOLS = {"terminal": "terminal", "file": "file", "web": "web", "search": "web"}
 _SCRIPT_TIMEOUT = 3600
-_MAX_FILE_BYTES = 5 << 20
 
 
 def read(source: Source) -> Iterator[Candidate]:
@@ -42,17 +39,10 @@ def read(source: Source) -> Iterator[Candidate]:
 class _Reader:
     def __init__(self, store: Source) -> None:
         self._store = store
-        self._home = (
-            store.path.parent.parent if store.path and store.path.parent.name == "cron" else None
-        )
-        config, env = self._file("config.yaml"), self._file(".env")
-        parsed = parse_yaml(config) if config else None
-        self._config: dict[str, Any] = parsed if isinstance(parsed, dict) else {}
-        self._env = dotenv_values(stream=io.StringIO(env.text), interpolate=False) if env else {}
-        named = self._env.get("HERMES_TIMEZONE") or os.environ.get("HERMES_TIMEZONE")
-        self._zone = named or self._config.get("timezone") or store.timezone
-        is_profile = self._home and self._home.parent.name == "profiles"
-        self._own_folder = self._home.name if self._home and is_profile else ""  # Under scripts/.
+        self._home = home = HermesHome(store)
+        self._files = HomeFiles(home)
+        named = home.variable("HERMES_TIMEZONE") or os.environ.get("HERMES_TIMEZONE")
+        self._zone = named or home.setting("timezone") or store.timezone
 
     def convert(self, candidate: Candidate, job: dict[str, Any]) -> None:
         if (state := job.pop("state", None)) == "paused":
@@ -75,6 +65,7 @@ class _Reader:
             candidate.fields |= {"no_agent": True, "timeout": _SCRIPT_TIMEOUT}
         else:
             self._agent(candidate, job)
+        self._files.add_named(candidate)
         if ids := as_list(job.pop("context_from", [])):
             candidate.fields["context_from"] = ids
         candidate.fields["silence"] = "loose"
@@ -83,13 +74,6 @@ class _Reader:
             candidate, job.pop("deliver", "origin" if origin else "local"), origin, "deliver"
         )
         self._routes(candidate, job.pop("failure_deliver", []), origin, "alert")
-
-    def _file(self, name: str) -> Source | None:
-        return (
-            self._store.other(self._home / name)
-            if self._home and (self._home / name).is_file()
-            else None
-        )
 
     def _schedule(self, candidate: Candidate, job: dict[str, Any]) -> None:
         schedule = job.pop("schedule", None) or job.pop("cron", "")
@@ -146,21 +130,21 @@ class _Reader:
         if "script" not in job:
             return
         script = Path(job.pop("script").strip())
-        if self._home and script.is_relative_to(self._home / "scripts"):
-            script = script.relative_to(self._home / "scripts")
+        root = self._home.path
+        if root and script.is_relative_to(root / "scripts"):
+            script = script.relative_to(root / "scripts")
         is_ours = not (script.is_absolute() or str(script).startswith("~"))
         # Hermes goes by the extension, and ignores a shebang.
         usual = "bash" if script.suffix.lower() in (".sh", ".bash") else self._python()
-        place = Path(self._own_folder, script) if is_ours else script
+        place = Path(self._home.profile, script) if is_ours else script
         fields |= {"script": str(place), "interpreter": [job.pop("interpreter", usual)]}
         fields["workdir"] = str(Path("scripts", place).parent if is_ours else script.parent)
-        if is_ours and self._home and ".." not in script.parts and self._file(f"scripts/{script}"):
-            candidate.files |= _files_under(
-                self._home / "scripts", str(Path("scripts", self._own_folder))
-            )
+        if is_ours and root and ".." not in script.parts and self._home.file(f"scripts/{script}"):
+            candidate.files |= self._files.scripts
             # Hermes gives a script its whole .env. Here it gets the names that it mentions.
-            text = (self._home / "scripts" / script).read_text(errors="replace")
-            if used := [name for name in self._env if re.search(rf"\b{re.escape(name)}\b", text)]:
+            text = (root / "scripts" / script).read_text(errors="replace")
+            names = self._home.env
+            if used := [name for name in names if re.search(rf"\b{re.escape(name)}\b", text)]:
                 fields["secrets"] = used
                 candidate.variables.update(used)
         elif is_ours:
@@ -169,27 +153,19 @@ class _Reader:
     def _missing(self, candidate: Candidate, kind: str, place: str) -> None:
         """A bare jobs.json never has them, so only in a whole home is this a surprise."""
         said = f"its {kind} is not with the source; copy it to {place}"
-        if self._home:
+        if self._home.path:
             candidate.need("files", said)
         else:
             candidate.notes.append(said)
 
     def _python(self) -> str:
-        own = self._file("hermes-agent/venv/bin/python")
+        own = self._home.file("hermes-agent/venv/bin/python")
         return str(own) if own else "python3"
 
     def _agent(self, candidate: Candidate, job: dict[str, Any]) -> None:
-        default = self._config.get("model") or {}
-        default = default if isinstance(default, dict) else {"default": default}
-        name = job.pop("model", None) or default.get("default") or default.get("model") or ""
-        provider = job.pop("provider", None) or default.get("provider") or ""
-        is_default_provider = provider == default.get("provider")
-        if url := job.pop("base_url", default.get("base_url") if is_default_provider else None):
-            candidate.fields["base_url"] = url
-            provider = provider or "custom"
-        mapping.set_model(candidate, provider, name)
-        if turns := (self._config.get("agent") or {}).get("max_turns"):
-            candidate.fields["max_turns"] = turns
+        hermes_models.set_model(candidate, job, self._home)
+        if turns := self._home.setting("agent", "max_turns"):
+            candidate.fields["max_turns"] = int(turns) if turns.isdecimal() else turns
         tools = job.pop("enabled_toolsets", None)
         mapping.set_tools(candidate, as_list(tools) if tools else None, _TOOLS)
 
@@ -197,9 +173,9 @@ class _Reader:
         job.pop("skill", None)
         for skill in skills:
             pattern = f"**/{glob.escape(skill)}/SKILL.md"
-            found = self._home and next((self._home / "skills").glob(pattern), None)
+            found = self._home.path and next((self._home.path / "skills").glob(pattern), None)
             if found and ".." not in skill:
-                candidate.files |= _files_under(found.parent, f"skills/{skill}")
+                candidate.files |= files_under(found.parent, f"skills/{skill}")
             else:
                 self._missing(candidate, "skill", f"skills/{skill}")
         if skills:
@@ -210,6 +186,7 @@ class _Reader:
         self, candidate: Candidate, routes: Any, origin: dict[str, Any], field: str
     ) -> None:
         there = ":".join(str(origin[key]) for key in ("chat_id", "thread_id") if key in origin)
+        homes = [name for name in mapping.CHATS if self._home.chat(name)]
         for route in as_list(routes):
             platform, _, address = route.partition(":")
             match platform.lower():
@@ -217,23 +194,22 @@ class _Reader:
                     pass
                 case "origin" if there:
                     mapping.add_route(candidate, origin.get("platform", ""), there, field)
+                # Hermes falls back to the first home channel, and asks Matrix before these.
+                case "origin" if homes and not self._home.variable("MATRIX_HOME_ROOM"):
+                    mapping.add_route(candidate, homes[0], self._home.chat(homes[0]), field)
+                    candidate.notes.append("it has no origin chat, so it goes to the home channel")
                 case "origin":
                     candidate.need(
                         field, "it answers the chat that made it, which was not recorded"
                     )
                 case "all":
-                    homes = [name for name in mapping.CHATS if self._home_channel(name)]
                     for name in homes:
-                        mapping.add_route(candidate, name, self._home_channel(name), field)
+                        mapping.add_route(candidate, name, self._home.chat(name), field)
                     if not homes:
                         candidate.need(field, '"all" means the home channels, which are not known')
                 case name:
-                    fallback = there if name == origin.get("platform") else self._home_channel(name)
+                    fallback = there if name == origin.get("platform") else self._home.chat(name)
                     mapping.add_route(candidate, name, address or fallback, field)
-
-    def _home_channel(self, platform: str) -> str:
-        key = f"{platform.upper()}_HOME_CHANNEL"
-        return str(self._env.get(key) or self._config.get(key) or "")
 
 
 def _next_run(job: dict[str, Any], zone: str) -> datetime | None:
@@ -247,14 +223,3 @@ def _zone(name: str) -> ZoneInfo:
         return zone_named(name)
     except ValueError:  # Validation reports it.
         return zone_named("UTC")
-
-
-def _files_under(folder: Path, place: str) -> dict[str, Path]:
-    """A script may call its neighbours, so they come too. Hidden files may be credentials."""
-    files = {file.relative_to(folder): file for file in sorted(folder.rglob("*")) if file.is_file()}
-    return {
-        f"{place}/{name}": file
-        for name, file in files.items()
-        if not any(re.match(r"\.|__pycache__|node_modules|venv$", part) for part in name.parts)
-        and file.stat().st_size <= _MAX_FILE_BYTES
-    }

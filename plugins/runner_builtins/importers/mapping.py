@@ -15,6 +15,7 @@ CHATS = ("telegram", "discord", "slack")
 _RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 _DEEPEST = 24  # With room for the levels that the registry puts around it.
 _MOST_VALUES = 50_000
+_PLACEHOLDER = re.compile(r"\$\{|\{\{|<.+>")
 _IDS = {
     "telegram": r"(-?\d+|@\w{4,})(:\d+)?",
     "discord": r"user:\d+|\d+(:\d+)?",
@@ -139,19 +140,29 @@ def instant(value: Any, zone: tzinfo = UTC) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
+def variable_for(provider: str) -> str:
+    """How the names of its variables start."""
+    return provider.upper().replace("-", "_")
+
+
 def model_name(candidate: Candidate, provider: str, name: str) -> str | None:
     provider = provider.strip().lower()
     if not (name and (provider in PROVIDERS or (provider and "base_url" in candidate.fields))):
         return None
+    if _PLACEHOLDER.search(name):
+        return None
     provider = re.sub(r"[^a-z0-9_-]", "-", provider)
     if provider in PROVIDERS and provider != "ollama":
-        candidate.variables.add(f"{provider.upper()}_API_KEY")
+        candidate.variables.add(f"{variable_for(provider)}_API_KEY")
     return f"{provider}:{name.strip()}"
 
 
 def set_model(candidate: Candidate, provider: str, name: str) -> None:
     if model := model_name(candidate, provider, name):
         candidate.fields["model"] = model
+    elif _PLACEHOLDER.search(name):
+        candidate.unmapped["model"] = name
+        candidate.need("model", f'nothing will fill in its model, "{name}"')
     elif name:
         candidate.unmapped["model"] = name = f"{provider}/{name}" if provider else name
         candidate.need("model", f'the model "{name}" is at no provider that is known here')
@@ -164,7 +175,7 @@ def add_route(candidate: Candidate, platform: str, address: str, field: str = "d
     platform, address = platform.strip().lower(), address.strip()
     if platform not in CHATS:
         trouble = f'there is no delivery for "{platform}" (apprise: may reach it)'
-    elif re.search(r"\$\{|\{\{|<.+>", address):
+    elif _PLACEHOLDER.search(address):
         trouble = f'"{address}" is a placeholder'
     elif address and not re.fullmatch(_IDS[platform], address):
         trouble = f'{platform} needs an id in place of "{address}"'

@@ -22,6 +22,10 @@ _TOOLS = {
     **dict.fromkeys(("read", "write", "edit", "apply_patch", "group:fs"), "file"),
     **dict.fromkeys(("web_fetch", "web_search", "group:web"), "web"),
 }
+# Users declare jobs too, and "heartbeat-task:" marks a task that the user wrote.
+_OWN_KEYS = re.compile(
+    r"(heartbeat|skill-collection-review|memory-core):|openclaw-backup-scheduled$"
+)
 _STORES = ("state/openclaw.sqlite", "cron/jobs.json", "jobs.json", "cron/jobs.json.migrated")
 
 
@@ -86,7 +90,7 @@ def _convert(source: Source, default_model: str, candidate: Candidate, job: dict
     _delivery(candidate, job, payload, announces=is_agent)
     if "trigger" in job:
         candidate.need("trigger", 'its trigger is OpenClaw code; put a "require" gate in its place')
-    if "declarationKey" in job:
+    if _OWN_KEYS.match(str(job.get("declarationKey", ""))):
         candidate.skipped = "it belongs to OpenClaw itself"
 
 

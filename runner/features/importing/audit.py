@@ -9,6 +9,7 @@ from typing import Any
 from runner.base.home import Home
 from runner.base.times import DAY, iso
 from runner.features.importing.extensions import Importer
+from runner.features.importing.helpers import add_helpers
 from runner.features.importing.source import Candidate
 from runner.features.importing.subject import Remark, Subject
 from runner.ledger.database import Ledger
@@ -36,32 +37,23 @@ def own_subjects(home: Home, document: dict[str, Any]) -> list[Subject]:
             files[f"skill {str(skill).strip()}"] = (
                 home.root / "skills" / str(skill).strip() / "SKILL.md"
             )
-        files |= _helpers(files.get("script"))
         name = str(job.get("name")).strip()
         subjects.append(Subject(name, fields, files, costs.get(name) or None))
+        add_helpers(subjects[-1], home)
     return subjects
 
 
-def foreign_subjects(candidates: list[Candidate]) -> list[Subject]:
+def foreign_subjects(candidates: list[Candidate], folder: Path) -> list[Subject]:
+    """`folder` is where the source's relative paths start."""
     subjects = []
     for each in candidates:
         script = each.files.get(f"scripts/{each.fields.get('script')}")
         fields = each.fields | ({"enabled": False} if each.skipped else {})
         files = {place: file for place, file in each.files.items() if place.endswith("SKILL.md")}
-        files |= {"script": script, **_helpers(script)} if script else {}
+        files |= {"script": script} if script else {}
         subjects.append(Subject(each.name, fields, files))
+        add_helpers(subjects[-1], Home(folder))
     return subjects
-
-
-def _helpers(script: Path | None) -> dict[str, Path]:
-    """The files beside a script that it names or imports."""
-    if not (script and script.is_file()):
-        return {}
-    text = script.read_text(errors="replace")
-    names = re.findall(r"[\w-]{1,80}\.(?:sh|bash|py|js)\b", text)
-    names += [f"{name}.py" for name in re.findall(r"(?m)^(?:from|import) (\w{1,80})", text)]
-    beside = (script.parent / name for name in names if name != script.name)
-    return {file.name: file for file in beside if file.is_file()}
 
 
 def _find(home: Home, folder: str, name: str) -> Path:

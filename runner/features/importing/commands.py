@@ -80,6 +80,14 @@ def _source(home: Home, named: str, timezone: str | None = None) -> Source:
     return Source(None if named == "-" else Path(named).absolute(), home.host_zone_name(), timezone)
 
 
+def _folder_of(source: Source) -> Path:
+    """The other scheduler's home, which keeps its store in cron/ or state/."""
+    if not source.path or source.is_folder:
+        return source.path or Path.cwd()
+    folder = source.path.parent
+    return folder.parent if folder.name in ("cron", "state") else folder
+
+
 def _check_options(
     home: Home, document: dict[str, Any], zone: str | None, options: Options
 ) -> None:
@@ -104,11 +112,25 @@ def _account(each: Candidate) -> dict[str, Any]:
     return {"source": each.source, "name": each.name, "result": each.result, "notes": notes}
 
 
-def _print_import(report: dict[str, Any]) -> None:
-    for job in report["jobs"]:
-        say(f"{job['result'].replace('_', ' '):16} {job['name']}")
+def _print_jobs(jobs: list[dict[str, Any]]) -> None:
+    """A note that several jobs share is printed once, under a number."""
+    uses = Counter(note for job in jobs for note in dict.fromkeys(job["notes"]))
+    shared = {note: n for n, note in enumerate((note for note in uses if uses[note] > 1), 1)}
+    for job in jobs:
+        numbers = sorted({shared[note] for note in job["notes"] if note in shared})
+        marks = f"  {numbers}" if numbers else ""
+        say(f"{job['result'].replace('_', ' '):16} {job['name']}{marks}")
         for note in job["notes"]:
-            say(f"{'':18} - {note}")
+            if note not in shared:
+                say(f"{'':18} - {note}")
+    if shared:
+        say("")
+    for note, number in shared.items():
+        say(f"[{number}] {count(uses[note], 'job')}: {note}")
+
+
+def _print_import(report: dict[str, Any]) -> None:
+    _print_jobs(report["jobs"])
     results = Counter(job["result"].replace("_", " ") for job in report["jobs"])
     totals = "".join(f", {number} {result}" for result, number in sorted(results.items()))
     lines = [
@@ -158,7 +180,8 @@ def audit_command(
     document = _document(home)
     plugins = validate(document, home).plugins
     if source and not Path(source).resolve().is_relative_to(home.registry):
-        subjects = foreign_subjects(read_source(_source(home, source), format, plugins)[1])
+        origin = _source(home, source)
+        subjects = foreign_subjects(read_source(origin, format, plugins)[1], _folder_of(origin))
     else:
         subjects = own_subjects(home, document)
     report = audit(subjects, legacy, plugins)

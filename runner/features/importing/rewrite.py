@@ -23,16 +23,17 @@ def rewrite(home: Home, document: dict[str, Any], pairs: list[tuple[str, str]]) 
             text = text.replace(old, new)
         return text
 
-    changes = {}
-    for subject in own_subjects(home, document):
-        for file in subject.files.values():
-            if file.is_file() and file.resolve().is_relative_to(home.root):
-                text = (before := file.read_bytes()).decode(errors="surrogateescape")
-                changes[file] = before, replaced(text).encode(errors="surrogateescape")
+    subjects = own_subjects(home, document)
     before = dump_document(document)
     for job in [document.get("defaults") or {}, *document["jobs"]]:
         for field in job.keys() - NOT_EXECUTED if isinstance(job, dict) else ():
             job[field] = map_texts(job[field], replaced)
+    subjects += own_subjects(home, document)  # A rewritten path may now name a script of the home.
+    changes = {}
+    for file in dict.fromkeys(file for subject in subjects for file in subject.files.values()):
+        if file.is_file() and file.resolve().is_relative_to(home.root):
+            text = (content := file.read_bytes()).decode(errors="surrogateescape")
+            changes[file] = content, replaced(text).encode(errors="surrogateescape")
     changes[home.registry] = before, dump_document(document)
     return {file: pair for file, pair in changes.items() if pair[0] != pair[1]}
 
