@@ -20,7 +20,7 @@ def add_helpers(subject: Subject, home: Home) -> None:
     folders = [_path(workdir, home, home.root)] if isinstance(workdir, str) else []
     folders += [home.root, home.root / "scripts"]
     texts = subject.texts()
-    unread = [(texts.get(field, ""), folders) for field in ("command", "require", "verify")]
+    unread = [(texts.get(field, ""), folders) for field in ("command", "require")]
     unread.append((subject.prompt, folders))
     unread += [
         (texts.get(field, ""), [file.parent, *folders])
