@@ -4,7 +4,7 @@ Importing requests is slow and most runs send nothing, so each function imports 
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _USER_AGENT = f"tickrunner/{__version__}"
 _MAX_REPLY_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 16
 _PASSING = (408, 425, 429)
 SLOWEST_UPLOAD = 100_000  # Bytes a second. A large upload gets that much longer to finish.
 _CONNECT_SHARE = 0.9  # Connecting must fail first, since then we know that nothing was sent.
@@ -105,12 +106,16 @@ class Client:
         timeout: float,
         max_bytes: int | None = None,
         address: str | None = None,
+        until: Callable[[Reply], bool] | None = None,
         **options: Any,
     ) -> Reply:
         """Follows redirects, with the proxies, CA bundle and .netrc of the process's environment.
 
         Given an IP `address`, it connects only there, so it uses none of those and follows no
         redirect. The other `options` are those of requests.
+
+        Reading stops once `until` returns true. It gets a Reply with no body when the headers have
+        come, and then one with each piece of the body.
 
         Raises TimeoutError or ConnectionError if there is no answer. Its message may quote the
         URL, and its `strerror` is the cause in a few words.
@@ -122,7 +127,7 @@ class Client:
         else:
             send = partial(_request_at, address, method, url, **options)
         try:
-            return _exchange(send, timeout, max_bytes)
+            return _exchange(send, timeout, max_bytes, until)
         except requests.RequestException as error:
             raise _builtin_error(error) from error
 
@@ -156,7 +161,10 @@ class Client:
 
 
 def _exchange(
-    send: Callable[..., "requests.Response"], timeout: float, max_bytes: int | None
+    send: Callable[..., "requests.Response"],
+    timeout: float,
+    max_bytes: int | None,
+    until: Callable[[Reply], bool] | None = None,
 ) -> Reply:
     """`timeout` is for the whole exchange. That of requests starts again with each byte."""
     import requests
@@ -165,7 +173,7 @@ def _exchange(
 
     def exchange() -> Reply:
         responses.append(send(timeout=(timeout * _CONNECT_SHARE, timeout + 1), stream=True))
-        return _read(responses[0], max_bytes)
+        return _read(responses[0], max_bytes, until)
 
     try:
         return in_thread(timeout, exchange)
@@ -184,20 +192,44 @@ def _size_of(body: object) -> int:
     return len(body) if isinstance(body, bytes | str) else 0
 
 
-def _read(response: "requests.Response", max_bytes: int | None) -> Reply:
+def _read(
+    response: "requests.Response", max_bytes: int | None, until: Callable[[Reply], bool] | None
+) -> Reply:
     with response:
         body = bytearray()
-        for chunk in response.iter_content(1 << 16):
-            body += chunk
+        for piece in _as_it_comes(response) if until else response.iter_content(_PIECE_BYTES):
+            body += piece
             if max_bytes is not None and len(body) > max_bytes:
                 break
+            if until and until(_reply(response, piece)):
+                break
+    return _reply(response, bytes(body))
+
+
+def _as_it_comes(response: "requests.Response") -> Iterator[bytes]:
+    """`iter_content` waits for a full piece, which a slow stream takes long to send."""
+    import requests
+    import urllib3
+
+    yield b""
+    if response.is_redirect:  # requests has read its body already.
+        yield from response.iter_content(_PIECE_BYTES)
+        return
+    try:
+        while piece := response.raw.read1(_PIECE_BYTES, decode_content=True):
+            yield piece
+    except urllib3.exceptions.HTTPError as error:
+        raise requests.ConnectionError(error) from error
+
+
+def _reply(response: "requests.Response", body: bytes) -> Reply:
     return Reply(
         host=urlsplit(response.url).hostname or "the server",
         url=response.url,
         status=response.status_code,
         reason=response.reason,
         headers=response.headers,
-        body=bytes(body),
+        body=body,
     )
 
 

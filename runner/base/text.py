@@ -1,7 +1,17 @@
-"""Changing the texts inside JSON values."""
+"""Changing texts: those inside JSON values, and those written for a terminal."""
 
+import re
 from collections.abc import Callable
 from typing import Any
+
+_CLEAR_LINE = re.compile(r"\x1b\[2K|(?:\r|\x1b\[[01]?G)\x1b\[0?[KJ]")
+_LINE_START = re.compile(r"\x1b\[[01]?G")
+_CODES = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]"  # Colours and the cursor.
+    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # Titles, links and images.
+    r"|\x1b[ -/]*[0-~]"  # Character sets and modes.
+    r"|[\x07\x0e\x0f]"
+)
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -11,3 +21,24 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [map_texts(each, change) for each in value]
     return change(value) if isinstance(value, str) else value
+
+
+def without_terminal_codes(text: str) -> str:
+    """Without escape codes, and with only the last state of a line that was redrawn.
+
+    This can put a secret back together, so redact the result.
+    """
+    # With the codes gone, any ESC that is left can stand for a cleared line.
+    parts = (_CODES.sub("", _LINE_START.sub("\r", part)) for part in _CLEAR_LINE.split(text))
+    plain = "\x1b".join(part.replace("\x1b", "") for part in parts)
+    return "\n".join(map(_last_drawn, plain.split("\n")))
+
+
+def _last_drawn(line: str) -> str:
+    ending = "\r" if line.endswith("\r") else ""  # CRLF is an ordinary end of a line.
+    frame = line.rpartition("\x1b")[2].rstrip("\r").rpartition("\r")[2]
+    first, *after_backspaces = frame.split("\b")
+    shown = list(first)
+    for part in after_backspaces:
+        shown[-1:] = part
+    return "".join(shown) + ending

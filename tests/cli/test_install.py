@@ -4,11 +4,14 @@ import os
 import plistlib
 import shutil
 import subprocess
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
+from runner.base.errors import RunnerError
 from runner.base.home import Home
-from runner.cli.installers import systemd
+from runner.cli.installers import launchd, systemd
 
 CRONTAB = """#!/bin/sh
 [ -e "$HOME/denied" ] && { echo "You are not allowed to use this program" >&2; exit 1; }
@@ -106,3 +109,32 @@ def test_a_workers_service_restarts_and_is_apart_from_the_tick(home, monkeypatch
     assert os.path.exists(tick) and not os.path.exists(path)
     for wrong in (["--worker"], ["--queue", "a"], ["--cron", "--worker", "--queue", "a"]):
         home.cli("install", "--print", *wrong, exits=2)
+
+
+def test_one_job_that_runs_out_of_memory_does_not_stop_the_worker(home):
+    [unit] = systemd.SystemdWorker(Home(home.path), ["worker"]).entries().values()
+    assert "\nOOMPolicy=continue\n" in unit.partition("[Service]")[2].partition("[Install]")[0]
+
+
+@pytest.mark.parametrize(
+    ("bootout", "refusals", "tries", "is_installed"),
+    [(0, 2, 3, True), (0, 99, 6, False), (3, 99, 1, False)],
+)
+def test_launchd_is_given_time_to_unload(home, monkeypatch, bootout, refusals, tries, is_installed):
+    launchctl = f"""#!/bin/sh
+        [ "$1" = bootout ] && exit {bootout}
+        echo >> "$HOME/tries"
+        [ $(wc -l < "$HOME/tries") -gt {refusals} ] || {{ echo "Bootstrap failed: 5" >&2; exit 5; }}
+    """
+    home.write("bin/launchctl", launchctl).chmod(0o755)
+    for name in ("PATH", "HOME"):
+        monkeypatch.setenv(name, home.env[name])
+    clock = SimpleNamespace(monotonic=count(step=5).__next__, sleep=lambda _: None)
+    monkeypatch.setattr(launchd, "time", clock, raising=False)
+    installer = launchd.LaunchdWorker(Home(home.path), ["worker"])
+    if is_installed:
+        installer.install()
+    else:
+        with pytest.raises(RunnerError, match="Bootstrap failed"):
+            installer.install()
+    assert (len(home.read("tries")), installer.is_installed()) == (tries, is_installed)

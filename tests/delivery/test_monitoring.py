@@ -2,6 +2,8 @@
 
 from urllib.parse import urlsplit
 
+import pytest
+
 from support.chats import connect
 from support.helpers import WITH_A_FULL_DISK, at, lines, python, wait_until
 
@@ -86,3 +88,23 @@ def test_doctor_lists_the_chats_that_the_bot_can_see(home, telegram):
     telegram.updates.append({"update_id": 1, "message": message})
     assert 'telegram:-1005:42 is the supergroup chat "Ops"' in findings(home)
     assert telegram.updates
+
+
+@pytest.mark.parametrize(
+    ("said", "ping_is_under"),
+    [
+        ("OK (not found)", "attention"),
+        pytest.param("OK (rate limited)", "notes", marks=pytest.mark.slow),
+    ],
+)
+def test_a_ping_that_the_monitor_ignored_shows_until_one_counts(home, site, said, ping_is_under):
+    site.answer = lambda _: (200, {}, said.encode())
+    job = {"name": "a", "schedule": "* * * * *", "command": "true", "ping_url": site.url}
+    home.write_registry([job], settings={"heartbeat_url": site.url})
+    home.tick(at("08:00"))
+    status = home.json("status", exits=1)
+    assert any("heartbeat" in line and said in line for line in status["attention"])
+    assert any('ping of "a"' in line and said in line for line in status[ping_is_under])
+    answer_all(site)
+    home.tick(at("08:01"))
+    assert said not in home.cli("status", exits=None).stdout

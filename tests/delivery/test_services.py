@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 import subprocess
+import threading
 from contextlib import suppress
 from urllib.request import urlopen
 
@@ -140,3 +141,25 @@ def test_a_message_through_apprise_is_read_back_from_a_real_ntfy(home):
             assert "\n".join(*stored()) == text
         finally:
             server.terminate()
+
+
+@pytest.mark.slow
+def test_apprise_goes_through_the_proxy_that_env_names(home, site):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.settimeout(30)
+        asked = []
+
+        def refuse():
+            with suppress(OSError), proxy.accept()[0] as client:
+                asked.append(client.recv(4096).split()[:2])
+                client.sendall(b"HTTP/1.0 403 Forbidden\r\n\r\n")
+
+        threading.Thread(target=refuse, daemon=True).start()
+        home.write(".env", f"HTTPS_PROXY=http://127.0.0.1:{proxy.getsockname()[1]}\n")
+        site.pages["/"] = (200, {}, b"")
+        host = f"127.0.0.1:{site.port}"
+        reporting(home, "né", [f"apprise:jsons://{host}/", f"apprise:json://{host}/"])
+        home.tick(at("08:00"))
+    assert asked == [[b"CONNECT", host.encode()]]
+    assert statuses(home) == ["pending", "sent"]
+    assert [json.loads(request.body)["message"] for request in site.requests] == ["né"]

@@ -87,7 +87,8 @@ def address(match, _dialect):
 
 
 def labelled_link(match, dialect):
-    label = render(match["label"], dialect)
+    # Discord has no escapes in a label: it shows the backslash.
+    label = render(match["label"], [entry for entry in dialect if entry is not DISCORD_ESCAPE])
     label.links = [match["url"] or match["bracketed"]]
     return label
 
@@ -116,8 +117,9 @@ COMMON_MARKDOWN = [
     span(rf"~~(?P<body>{ESCAPABLE}+?)~~", "strike"),
 ]
 
+DISCORD_ESCAPE = literal(r"\\(?P<body>[^0-9A-Za-z\s])")
 DISCORD = [
-    literal(r"\\(?P<body>[^0-9A-Za-z\s])"),
+    DISCORD_ESCAPE,
     # The first three backticks close a block, wherever they stand.
     literal(r"```(?:[\w+.#-]+\n)?\n*(?P<body>[^\n].*?)\n*```", "pre"),
     span(r"^ *>>> (?P<body>.*)", "quote"),

@@ -10,6 +10,8 @@ _MARKERS = {"strike": "~~", "bold": "**", "italic": "*"}
 _URL = r"https?://[^\s<>]*(?:\([^\s<>()]*\)|[^\s<>.,:;!?\"')\]])"
 _SPECIAL = re.compile(rf"({_URL})|<@[!&]?(\d+)>|[\\*_~|`\[\]<]|:(?=//)")
 _ESCAPED_TAG = re.compile(r"\\\[[A-Z]+(?:\\_[A-Z]+)*\\\]")
+_HARMLESS_IN_LABEL = re.compile(r"(?<=[A-Za-z0-9])_(?=[A-Za-z0-9])|<(?= )")
+_BRACKETED = re.compile(r"\[([^\[\]]*)\](?!\()")
 _LINE_START = re.compile(r"^(\s*\d*)([>#-]|(?<=\d)\.(?=\s))")
 
 
@@ -37,11 +39,19 @@ def _run(text: str, marks: dict[str, str], mentions: Collection[str]) -> tuple[s
 
     if "code" in marks and "`" not in text and text.strip():
         inner = f"`{text}`"
+    elif "link" in marks and text.strip() and _can_be_label(text):
+        inner = f"[{text}](<{marks['link']}>)"
     elif "link" in marks and text.strip():
-        inner = f"[{_SPECIAL.sub(escape, text)}](<{marks['link']}>)"
+        inner = f"{_SPECIAL.sub(escape, text)} (<{marks['link']}>)"
     else:
         inner = _SPECIAL.sub(escape, text)
     # In code or a URL a marker is not escaped, and would close the style around it.
     has_bare_marker = re.search(r"[*~]", text) and ("code" in marks or "://" in text)
     rendered = inner if has_bare_marker else wrapped(inner, marks, _MARKERS)
     return rendered, rendered != inner or "code" in marks
+
+
+def _can_be_label(text: str) -> bool:
+    """In a link's label Discord reads markup but shows backslashes, so nothing can be escaped."""
+    rest = _BRACKETED.sub(r" \1 ", _HARMLESS_IN_LABEL.sub(" ", text))
+    return not re.search(r"[\\*_`\[\]<]|~~|\|\|", rest)

@@ -8,6 +8,7 @@ from unicodedata import east_asian_width
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from runner_builtins.chat.cjk_emphasis import CjkInlineParser
 from runner_builtins.chat.styled import Mark, Styled
 
 _DEEPEST = 15  # The parser drops what is nested much deeper.
@@ -19,8 +20,10 @@ _LINKABLE = re.compile(r"https?://([a-z\d-]+\.)+[a-z][a-z\d-]+(:\d{1,4})?([/?#]\
 
 
 def read_markdown(source: str) -> Styled:
+    parser = MarkdownIt()
+    parser.inline = CjkInlineParser()
     # With `html` a Vec<String> would vanish, and with `reference` a line such as "[ERROR]: full".
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser.configure("commonmark", {"html": False}).enable(["table", "strikethrough"])
     tokens = parser.disable("reference").parse(source)
     if any(each.level > _DEEPEST for token in tokens for each in (token, *(token.children or ()))):
         return Styled(source)

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0e-\x1f\x7f]")
+from runner.api import without_terminal_codes
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 
 
 class Mark(NamedTuple):
@@ -57,8 +59,8 @@ class Styled(NamedTuple):
 
 
 def for_display(text: str) -> str:
-    """Without the colour codes and control characters that chats would show as rubbish."""
-    return _TERMINAL_CODES.sub("", re.sub(r"\r\n|[\r\v\f]", "\n", text))
+    """Without the terminal codes and control characters that chats would show as rubbish."""
+    return _CONTROLS.sub("", re.sub(r"\r\n|[\r\v\f]", "\n", without_terminal_codes(text)))
 
 
 def utf16_length(text: str) -> int:

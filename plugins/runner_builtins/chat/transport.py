@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, ClassVar
 
-from runner.api import Attachment, Message, Target, Transport
+from runner.api import Attachment, Message, Target, Transport, without_terminal_codes
 from runner_builtins.chat.splitting import split
 from runner_builtins.chat.styled import Mark, Styled, for_display
 
@@ -58,7 +58,8 @@ class Chat(Transport, ABC):
             self.post(part["post"], part["key"])
         elif part["file"] is None:
             name = "output.md" if message.format == "markdown" else "output.txt"
-            self.upload(Attachment(name, message.text.encode()), part["key"])
+            text = self.target.redact(without_terminal_codes(message.text))
+            self.upload(Attachment(name, text.encode()), part["key"])
         else:
             self.upload(message.files[part["file"]], part["key"])
 

@@ -5,7 +5,13 @@ from threading import Lock
 from typing import Any
 
 from runner.api import Host
-from runner_builtins.cluster.database import Connection, address_of, connect, failures_named
+from runner_builtins.cluster.database import (
+    Connection,
+    address_of,
+    connect,
+    failures_named,
+    fetch_all,
+)
 
 # A claim whose answer was lost holds for less long than the ticking host bears our silence.
 _CLAIM = """
@@ -66,5 +72,4 @@ class Claims:
             if not self._db or self._db.closed:
                 self._open.close()
                 self._db = self._open.enter_context(connect(address_of(self._host.target())))
-            cursor = self._db.execute(query, values)
-            return cursor.fetchall() if cursor.description else []
+            return fetch_all(self._db, query, values)

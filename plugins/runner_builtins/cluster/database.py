@@ -16,6 +16,12 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 TASK = "attempt"
 SILENCE = "interval '30 seconds'"  # After this a worker no longer counts as listening.
 
+# Each transaction starts with this. PgBouncer refuses settings in `options`, and may give each
+# transaction another session, which also rules out prepared statements.
+SETTINGS = """SELECT set_config('search_path', 'tickrunner', true),
+    set_config('statement_timeout', '120s', true)"""
+UNPREPARED: dict[str, Any] = {"prepare_threshold": None}
+
 _VERSION = 1
 _TABLES = f"""
     CREATE TABLE version AS SELECT {_VERSION} AS number;
@@ -50,6 +56,8 @@ _TABLES = f"""
     );
 """
 
+_HAS_TABLES = "SELECT 1 FROM pg_tables WHERE schemaname = 'tickrunner' AND tablename = 'version'"
+
 # So that a network that has gone quiet ends in an error.
 _PATIENCE: dict[str, Any] = {
     "connect_timeout": 10,
@@ -63,9 +71,8 @@ _PATIENCE: dict[str, Any] = {
 def address_of(target: Target) -> str:
     if not (url := target.settings.fields.get("database_url")):
         raise RunnerError('settings has no "database_url"')
-    options = "-c search_path=tickrunner -c statement_timeout=120s"
     with suppress(psycopg.Error):  # Its message may quote the password.
-        address = make_conninfo(target.fill(url), options=options, **_PATIENCE)
+        address = make_conninfo(target.fill(url), **_PATIENCE)
         # After a bare @ or /, the rest of a password is taken for one of these, and so quoted.
         part = conninfo_to_dict(address).get
         if "@" not in f"{part('host')}{part('dbname')}" and re.fullmatch(
@@ -77,10 +84,25 @@ def address_of(target: Target) -> str:
 
 @contextmanager
 def connect(address: str) -> Iterator[Connection]:
-    """Each statement commits by itself. The first to come makes the tables."""
-    with failures_named(), psycopg.connect(address, autocommit=True) as db:
+    """Use it through `transaction` or `fetch_all`. The first to come makes the tables."""
+    with failures_named(), psycopg.connect(address, autocommit=True, **UNPREPARED) as db:
         _require_tables(db)
         yield db
+
+
+@contextmanager
+def transaction(db: Connection) -> Iterator[None]:
+    with db.transaction():
+        db.execute(SETTINGS)
+        yield
+
+
+def fetch_all(db: Connection, query: str, values: Any = None) -> list[tuple[Any, ...]]:
+    """A transaction that is sent whole, so a host that is cut off leaves no row locked."""
+    with db.pipeline():
+        db.execute(SETTINGS)
+        cursor = db.execute(query, values)
+    return cursor.fetchall() if cursor.description else []
 
 
 @contextmanager
@@ -92,18 +114,13 @@ def failures_named() -> Iterator[None]:
 
 
 def _require_tables(db: Connection) -> None:
-    if not _has_tables(db):
-        with db.transaction():
+    if not fetch_all(db, _HAS_TABLES):
+        with transaction(db):
             db.execute("SELECT pg_advisory_xact_lock(hashtext('tickrunner'))")
-            if not _has_tables(db):
+            if not db.execute(_HAS_TABLES).rowcount:
                 db.execute("CREATE SCHEMA IF NOT EXISTS tickrunner")
                 db.execute(SchemaManager.get_schema())
                 db.execute(_TABLES)
-    [(number,)] = db.execute("SELECT number FROM version")
+    [(number,)] = fetch_all(db, "SELECT number FROM version")
     if number != _VERSION:
         raise RunnerError(f"the database is laid out for another tickrunner (version {number})")
-
-
-def _has_tables(db: Connection) -> bool:
-    query = "SELECT FROM pg_tables WHERE schemaname = 'tickrunner' AND tablename = 'version'"
-    return bool(db.execute(query).rowcount)

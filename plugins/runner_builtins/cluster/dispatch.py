@@ -5,7 +5,15 @@ from collections import defaultdict
 from procrastinate import App, SyncPsycopgConnector
 
 from runner.api import Order, Progress, Target
-from runner_builtins.cluster.database import SILENCE, TASK, Connection, address_of, connect
+from runner_builtins.cluster.database import (
+    SILENCE,
+    TASK,
+    Connection,
+    address_of,
+    connect,
+    fetch_all,
+    transaction,
+)
 
 _app = App(connector=SyncPsycopgConnector())  # Never opened: it defers in our transaction.
 
@@ -51,7 +59,7 @@ _TIDY = """
 
 def dispatch(orders: list[Order], target: Target) -> dict[str, Progress]:
     keys = [order.key for order in orders]
-    with connect(address_of(target)) as db, db.transaction():
+    with connect(address_of(target)) as db, transaction(db):
         _place(db, orders)
         for key, queue in db.execute(_UNANNOUNCED, (keys,)).fetchall():
             job = _app.configure_task(TASK, queue=queue, connection=db).defer(key=key)
@@ -86,6 +94,6 @@ def listeners(target: Target) -> dict[str, list[str]]:
     query = f"SELECT unnest(queues), host FROM workers WHERE heard_at > now() - {SILENCE}"
     hosts = defaultdict(list)
     with connect(address_of(target)) as db:
-        for queue, host in db.execute(f"{query} ORDER BY host"):
+        for queue, host in fetch_all(db, f"{query} ORDER BY host"):
             hosts[queue].append(host)
     return dict(hosts)

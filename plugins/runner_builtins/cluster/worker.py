@@ -3,18 +3,21 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from threading import Event, Thread
+from typing import Any
 from uuid import uuid4
 
 from procrastinate import App, PsycopgConnector
+from psycopg import AsyncConnection
+from psycopg_pool import AsyncConnectionPool
 
 from runner.api import Host, RunnerError
 from runner_builtins.cluster.claims import Claims
-from runner_builtins.cluster.database import TASK, address_of
+from runner_builtins.cluster.database import SETTINGS, TASK, UNPREPARED, address_of
 from runner_builtins.cluster.guard import guarded
 
 _log = logging.getLogger("tickrunner")
@@ -29,6 +32,16 @@ def serve(home: Path, queues: list[str], name: str) -> None:
         address_of(host.target())  # A mistake in the settings is not worth waiting out.
         with guarded(home):
             Worker(host, queues, name).run()
+
+
+class _Pool(AsyncConnectionPool):
+    """procrastinate borrows a connection for each transaction."""
+
+    @asynccontextmanager
+    async def connection(self, timeout: float | None = None) -> AsyncIterator[AsyncConnection[Any]]:
+        async with super().connection(timeout) as db:
+            await db.execute(SETTINGS)
+            yield db
 
 
 class Worker:
@@ -82,7 +95,12 @@ class Worker:
     async def _listen(self) -> None:
         with self._enduring():
             connector = PsycopgConnector(
-                conninfo=address_of(self._host.target()), min_size=1, max_size=2, timeout=5
+                pool_factory=_Pool,
+                conninfo=address_of(self._host.target()),
+                kwargs=dict(UNPREPARED),
+                min_size=1,
+                max_size=2,
+                timeout=5,
             )
             app = App(connector=connector)
             app.task(name=TASK)(self._take)

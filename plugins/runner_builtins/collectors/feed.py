@@ -1,15 +1,17 @@
 """`feed`: the RSS or Atom items that the job has not reported yet."""
 
-import hashlib
 import html
-import io
 import re
 import textwrap
+from contextlib import suppress
 from typing import Annotated, Any, Literal
+from urllib.parse import urljoin
 
 from msgspec import Meta
 
-from runner.api import Context, JobError, collector
+from runner.api import Context, JobError, Reply, collector
+from runner_builtins.collectors.feed_identity import Trace, bare_key, recognise, trace_of
+from runner_builtins.collectors.feed_reading import date_of, link_of, parse, readings
 from runner_builtins.collectors.fetch import MAX_BYTES, fetch
 
 _REMEMBERED = 5000  # Beyond those now in the feed, since items drop out and come back.
@@ -26,55 +28,67 @@ def feed(
     headers: dict[str, str] | None = None,
 ) -> str:
     """Reports the new items of an RSS or Atom feed."""
-    items = {_identity(item): item for item in _oldest_first(ctx, url, headers or {}, timeout)}
-    seen: list[str] = ctx.checkpoint.get("seen", [])
+    page = fetch(ctx, url, headers or {}, timeout)
+    entries = _entries(url, page)
+    items = {trace_of(item): item for item in _oldest_first(entries)}
     if ctx.checkpoint.get("url") != url:  # A feed's whole archive is not news.
-        seen = list(items) if first_run == "silent" else list(items)[:-limit]
-    known = set(seen)
+        archive = list(items) if first_run == "silent" else list(items)[:-limit]
+        ctx.checkpoint.update(url=url, items=list(map(",".join, archive)), seen=[])
+    remembered = [Trace(*each.split(",")) for each in ctx.checkpoint.get("items", [])]
+    known, gone = recognise(list(items), remembered)
+    if ctx.checkpoint.get("seen") and len(known) < len(items):
+        known |= _take_bare_keys(ctx, page, entries)
     # What is over the limit stays unseen, and comes with the next run.
-    new = [key for key in items if key not in known][:limit]
-    gone = [key for key in seen if key not in items][-_REMEMBERED:]
-    ctx.checkpoint.update(url=url, seen=gone + [key for key in items if key in known] + new)
-    return "\n\n".join(_render(items[key], summary_chars) for key in reversed(new))
+    new = [trace for trace in items if trace not in known][:limit]
+    kept = gone[-_REMEMBERED:] + [trace for trace in items if trace in known] + new
+    ctx.checkpoint["items"] = list(map(",".join, kept))
+    return "\n\n".join(_render(items[trace], page.url, summary_chars) for trace in reversed(new))
 
 
-def _oldest_first(ctx: Context, url: str, headers: dict[str, str], timeout: float) -> list[Any]:
-    import feedparser
+def _entries(url: str, page: Reply) -> list[Any]:
+    from xml.sax import SAXException
 
-    page = fetch(ctx, url, headers, timeout)
     if page.status != 200:
         raise JobError(f"{url} answered {page.status}", "check_failed")
     if len(page.body) > MAX_BYTES:
         raise JobError(f"{url} is larger than {MAX_BYTES >> 20} MiB", "bad_feed")
-    known = {"content-location": page.url, "content-type": page.headers.get("content-type", "")}
-    # As a stream: feedparser would take bare bytes for the name of a file to open.
-    parsed = feedparser.parse(io.BytesIO(page.body), response_headers=known)
-    if not parsed.entries and (not parsed.get("version") or _is_malformed(parsed)):
+    parsed = parse(page)
+    is_malformed = isinstance(parsed.get("bozo_exception"), SAXException)
+    if not parsed.entries and (not parsed.get("version") or is_malformed):
         raise JobError(f"{url} is not a readable RSS or Atom feed", "bad_feed")
-    items = parsed.entries[::-1]
-    return sorted(items, key=_date) if all(map(_date, items)) else list(items)
+    return list(parsed.entries)
 
 
-def _date(item: Any) -> Any:
-    return item.get("published_parsed") or dict(item).get("updated_parsed")
+def _oldest_first(entries: list[Any]) -> list[Any]:
+    items = entries[::-1]
+    return sorted(items, key=date_of) if all(map(date_of, items)) else items
 
 
-def _is_malformed(parsed: Any) -> bool:
-    from xml.sax import SAXException
+def _take_bare_keys(ctx: Context, page: Reply, entries: list[Any]) -> set[Trace]:
+    """The items that `seen` names. A checkpoint from before traces has only that list.
 
-    return isinstance(parsed.get("bozo_exception"), SAXException)
+    A key is used up once its items have traces, or it would hide later items that share it.
+    """
+    seen = set(ctx.checkpoint["seen"])
+    found = {
+        (trace_of(item), key)
+        for reading in readings(page)
+        if len(reading) == len(entries)
+        for item, key in zip(entries, map(bare_key, reading), strict=True)
+        if key in seen
+    }
+    ctx.checkpoint["seen"] = sorted(seen - {key for _, key in found})
+    return {trace for trace, _ in found}
 
 
-def _identity(item: Any) -> str:
-    key = item.get("id") or item.get("link") or f"{item.get('title')}\n{item.get('summary')}"
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
-
-
-def _render(item: Any, summary_chars: int) -> str:
+def _render(item: Any, base: str, summary_chars: int) -> str:
     title, summary = _plain(item, "title"), _plain(item, "summary")
     if len(summary) > summary_chars:
         summary = "".join(textwrap.wrap(summary, summary_chars)[:1]) + "…" if summary_chars else ""
-    lines = (title, item.get("link"), summary if summary != title else "")
+    if link := link_of(item) or item.get("link"):
+        with suppress(ValueError):  # A malformed link is shown as it is.
+            link = urljoin(base, link)
+    lines = (title, link, summary if summary != title else "")
     return "\n".join(filter(None, lines)) or "(an item without text)"
 
 

@@ -10,6 +10,7 @@ from runner_builtins.chat.splitting import split
 from runner_builtins.chat.styled import Styled, for_display
 
 _MOST_BYTES = 3500  # Some servers, ntfy among them, take less than Apprise believes.
+_NETWORK_VARIABLES = ("HTTPS_PROXY", "NO_PROXY", "REQUESTS_CA_BUNDLE")
 _PING = re.compile(r"(?<![\w/])@(?=[\w&!])|<(?=[!@])")
 
 
@@ -22,11 +23,10 @@ class Apprise(Transport):
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
-        self._library = import_extra("apprise", "apprise")
-        self._apprise = self._library.Apprise()
-        if not self._apprise.add(target.address):
+        apprise = import_extra("apprise", "apprise").Apprise()
+        if not apprise.add(target.address):
             raise ValueError("Apprise does not understand this URL")
-        self._server = self._apprise[0]
+        self._server = apprise[0]
 
     @staticmethod
     def check(address: str) -> None:
@@ -51,10 +51,18 @@ class Apprise(Transport):
     def send(self, message: Message, part: dict[str, Any]) -> None:
         from tempfile import TemporaryDirectory
 
-        library, attached = self._library, None
-        with TemporaryDirectory() as folder, library.LogCapture(level=30, fmt="%(message)s") as log:
+        from runner_builtins.deliveries.apprise_call import notify, notify_with
+
+        target, attached = self.target, None
+        variables = {
+            name: value
+            for name in _NETWORK_VARIABLES
+            if (value := target.variable(name) or target.variable(name.lower()))
+        }
+        with TemporaryDirectory() as folder:
             if "file" in part:
                 file = message.files[part["file"]]
                 Path(attached := f"{folder}/{file.name}").write_bytes(file.data)
-            if not self._apprise.notify(part["text"], body_format="text", attach=attached):
-                raise DeliveryError(" ".join(log.getvalue().split()) or "Apprise could not send it")
+            what, seconds = (target.address, part["text"], attached), target.settings.send_timeout
+            if failure := notify_with(variables, seconds, *what) if variables else notify(*what):
+                raise DeliveryError(failure)

@@ -3,7 +3,7 @@
 import fcntl
 import os
 
-from runner.api import DeliveryError, Message, delivery
+from runner.api import DeliveryError, Message, delivery, without_terminal_codes
 
 
 def _check(address: str) -> None:
@@ -18,11 +18,12 @@ def append(message: Message) -> None:
     if path.is_dir():
         raise DeliveryError(f"{path} is a folder", permanent=True)
     path.parent.mkdir(parents=True, exist_ok=True)
+    text = message.target.redact(without_terminal_codes(message.text))
     with open(path, "ab", buffering=0) as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # Two targets may spell one file differently.
         size, rest = (
             os.fstat(file.fileno()).st_size,
-            f"{message.text}{message.unattached()}\n".encode(),
+            f"{text}{message.unattached()}\n".encode(),
         )
         try:
             while rest:

@@ -3,7 +3,7 @@
 import json
 import time
 
-from runner.api import Message, check_url, delivery
+from runner.api import Message, check_url, delivery, without_terminal_codes
 
 
 @delivery("webhook", check=check_url)
@@ -14,7 +14,8 @@ def post(message: Message) -> None:
 
     files = [{"name": file.name, "base64": b64encode(file.data).decode()} for file in message.files]
     about = {"id": message.key, "kind": message.kind, "job": message.job, "run": message.run_id}
-    content = {"format": message.format, "text": message.text, "files": files}
+    text = message.target.redact(without_terminal_codes(message.text))
+    content = {"format": message.format, "text": text, "files": files}
     body = json.dumps(about | {"slot": message.slot.isoformat()} | content).encode()
 
     now = str(int(time.time()))

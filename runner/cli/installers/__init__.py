@@ -13,6 +13,8 @@ from pathlib import Path
 from runner.base.errors import RunnerError
 from runner.base.home import Home
 
+_PATIENCE = 180  # Seconds. systemd gives a service 90 to stop, and as many to start.
+
 
 class Installer(ABC):
     """Each home has its own entry, so several homes can be installed side by side."""
@@ -69,7 +71,9 @@ def _runner_command() -> list[str]:
 def call(*argv: str, stdin: bytes = b"", check: bool = True) -> subprocess.CompletedProcess[bytes]:
     try:
         env = os.environ | {"LC_ALL": "C"}
-        result = subprocess.run(argv, input=stdin, capture_output=True, env=env)
+        result = subprocess.run(argv, input=stdin, capture_output=True, env=env, timeout=_PATIENCE)
+    except subprocess.TimeoutExpired:
+        raise RunnerError(f"`{' '.join(argv)}` did not finish within {_PATIENCE}s") from None
     except FileNotFoundError:
         raise RunnerError(f"there is no `{argv[0]}` command on this machine") from None
     if check and result.returncode:

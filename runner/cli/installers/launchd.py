@@ -2,10 +2,15 @@
 
 import os
 import plistlib
+import time
 from pathlib import Path
 
 from runner.base.errors import RunnerError
-from runner.cli.installers import FileInstaller, call
+from runner.cli.installers import FileInstaller, call, failure_of
+
+_NOT_LOADED = (3, 113)  # Exit codes of `launchctl bootout`.
+_STILL_LOADED = (5, 37)  # Exit codes of `launchctl bootstrap`.
+_UNLOAD_SECONDS = 30  # launchd kills an agent that has not ended after 20.
 
 
 class Launchd(FileInstaller):
@@ -23,10 +28,10 @@ class Launchd(FileInstaller):
         return {str(path): plistlib.dumps(agent).decode()}
 
     def install(self) -> list[str]:
-        self._unload()
+        was_loaded = self._unload()
         self.write_files()
         try:
-            call("launchctl", "bootstrap", f"gui/{os.geteuid()}", *self.entries())
+            self._load(_UNLOAD_SECONDS if was_loaded else 0)
         except RunnerError:
             self.remove_files()
             raise
@@ -43,8 +48,19 @@ class Launchd(FileInstaller):
     def _label(self) -> str:
         return f"tickrunner.{self.home_id}"
 
-    def _unload(self) -> None:
-        call("launchctl", "bootout", f"gui/{os.geteuid()}/{self._label}", check=False)
+    def _load(self, patience: float) -> None:
+        """`bootout` returns before the old agent has gone, and until then `bootstrap` fails."""
+        argv = ("launchctl", "bootstrap", f"gui/{os.geteuid()}", *self.entries())
+        deadline = time.monotonic() + patience
+        while (result := call(*argv, check=False)).returncode:
+            if result.returncode not in _STILL_LOADED or time.monotonic() >= deadline:
+                raise failure_of(result)
+            time.sleep(0.5)
+
+    def _unload(self) -> bool:
+        """Returns whether there was an agent to unload."""
+        result = call("launchctl", "bootout", f"gui/{os.geteuid()}/{self._label}", check=False)
+        return result.returncode not in _NOT_LOADED
 
 
 class LaunchdWorker(Launchd):

@@ -16,6 +16,7 @@ Type=oneshot
 ExecStart={command}
 # The tick exits at once, so the timer is never blocked. Its workers must outlive it.
 KillMode=process
+OOMPolicy=continue
 """
 
 TIMER = """\
@@ -42,6 +43,8 @@ Restart=always
 RestartSec=5
 # The worker ends its runs itself, and reports them.
 KillMode=mixed
+# By default, one job that is killed for its memory would stop the worker and its other jobs.
+OOMPolicy=continue
 
 [Install]
 WantedBy=default.target

@@ -9,6 +9,7 @@ from pathlib import Path
 from runner.base.errors import explain
 from runner.base.home import Home
 from runner.base.placeholders import expand
+from runner.base.text import without_terminal_codes
 from runner.model.job import Job
 from runner.model.message import Content, NewMessage
 from runner.secrets import Redactor
@@ -28,6 +29,9 @@ def message_for(
     redactor: Redactor,
     unsaved: Mapping[Path, bytes],
 ) -> NewMessage:
+    # Before the template, or a redrawn line would take the template's words with it.
+    if (plain := without_terminal_codes(output)) != output:
+        output = redactor.text(plain)
     text, files = take_attachments(output, home, folders, redactor, unsaved)
     if job.template:  # It is filled in around the output, whose own braces must stay as they are.
         text = text.join(expand(piece, job.name, slot) for piece in job.template.split("{output}"))

@@ -8,6 +8,7 @@ from runner.http import Client
 from runner.ledger.database import Transaction
 
 INTERVAL = 5 * MINUTE
+_IGNORED = ("OK (not found)", "OK (rate limited)")  # healthchecks.io sends these with a 200.
 
 
 class Heartbeat(EngineHooks):
@@ -48,6 +49,8 @@ def _beat(runtime: Runtime) -> None:
             url = secrets.fill(settings.heartbeat_url or "")
             reply = Client(settings.send_timeout, secrets.values).request("GET", url)
             failure = None if reply.ok else f"{reply.host} answered {reply.status}"
+            if (said := reply.text.strip()) in _IGNORED:
+                failure = f'{reply.host} ignored the beat: it answered "{said}"'
         except RunnerError as error:
             failure = explain(error)
         with runtime.ledger.transaction() as tx:
