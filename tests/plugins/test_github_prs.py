@@ -21,7 +21,7 @@ def answer(*nodes, **rest):
 
 @pytest.fixture
 def report(site, monkeypatch):
-    monkeypatch.setattr(github_prs.time, "sleep", lambda _: None)
+    monkeypatch.setattr(github_prs, "_PAUSES", (0, 0), raising=False)
 
     def report(*answers):
         site.answer = lambda _: (200, {}, json.dumps(answers[: len(site.requests)][-1]).encode())

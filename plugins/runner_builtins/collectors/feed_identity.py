@@ -20,7 +20,7 @@ class Trace(NamedTuple):
 
 class _Rule(NamedTuple):
     same: tuple[str, ...]
-    needs: tuple[str, ...] = ()
+    present: tuple[str, ...] = ()
     if_unique: bool = True  # Parts that several items share say nothing about which one this is.
 
 
@@ -28,8 +28,8 @@ class _Rule(NamedTuple):
 _RULES = (
     _Rule(Trace._fields, if_unique=False),
     # The id has changed. Without a date, a new id is all that marks a recurring item as new.
-    _Rule(("link", "title", "date", "summary"), needs=("date",), if_unique=False),
-    _Rule(("link", "title", "date"), needs=("link", "date")),
+    _Rule(("link", "title", "date", "summary"), present=("date",), if_unique=False),
+    _Rule(("link", "title", "date"), present=("link", "date")),
     # The item was edited.
     _Rule(("name", "link", "title", "date")),
     _Rule(("name", "title", "summary")),
@@ -62,7 +62,7 @@ def recognise(items: list[Trace], remembered: list[Trace]) -> tuple[set[Trace], 
         for trace in gone:
             unclaimed[key(trace)].append(trace)
         for item in items:
-            if item in known or not all(getattr(item, part) for part in rule.needs):
+            if item in known or not all(getattr(item, part) for part in rule.present):
                 continue
             is_unique = now[key(item)] == before[key(item)] == 1
             if unclaimed[key(item)] and (is_unique or not rule.if_unique):

@@ -66,7 +66,7 @@ def _in_utf8(body: bytes, content_type: str) -> bytes:
         if declared == used:
             break
         text = body.decode(declared or "ascii", errors="replace")
-        bad = text.count(_BAD)
+        bad = len(text) - len(text.replace(_BAD, ""))
         good = len(text) - len(text.encode("ascii", errors="ignore")) - bad
         if bad <= 4 * good:  # With fewer good characters, it is the declaration that is wrong.
             return text.encode(errors="replace")
@@ -75,7 +75,7 @@ def _in_utf8(body: bytes, content_type: str) -> bytes:
 
 def _convert(body: bytes, content_type: str) -> tuple[bytes, str]:
     """The body in UTF-8, and the encoding that feedparser read it in."""
-    from feedparser.encodings import convert_to_utf8
+    from feedparser.encodings import convert_to_utf8  # type: ignore[import-untyped]
 
     found: dict[str, Any] = {}
     return convert_to_utf8({"content-type": content_type}, body, found), found["encoding"]
