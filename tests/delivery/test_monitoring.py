@@ -90,12 +90,9 @@ def test_doctor_lists_the_chats_that_the_bot_can_see(home, telegram):
     assert telegram.updates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("said", "ping_is_under"),
-    [
-        ("OK (not found)", "attention"),
-        pytest.param("OK (rate limited)", "notes", marks=pytest.mark.slow),
-    ],
+    ("said", "ping_is_under"), [("OK (not found)", "attention"), ("OK (rate limited)", "notes")]
 )
 def test_a_ping_that_the_monitor_ignored_shows_until_one_counts(home, site, said, ping_is_under):
     site.answer = lambda _: (200, {}, said.encode())

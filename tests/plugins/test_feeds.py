@@ -25,7 +25,7 @@ class Reader:
     def __init__(self, site):
         self.site, self.url, self.ctx = site, f"{site.url}/feed", context()
 
-    def output(self, body, at="/v1/rss", kind="application/rss+xml"):
+    def output(self, body, at="/feed", kind="application/rss+xml"):
         body = body if isinstance(body, bytes) else body.encode()
         self.site.pages["/feed"] = (302, {"Location": at}, b"")
         self.site.pages[at] = (200, {"Content-Type": kind}, body)
@@ -79,7 +79,7 @@ def test_each_item_is_sent_once(reader, history):
 
 def test_a_feed_that_moves_sends_nothing_again(reader):
     body = rss(item("A", guid="101"), item("B", "b.html", "102"), item("C", "c.html"))
-    assert f"{reader.site.url}/v1/b.html" in reader.output(body)
+    assert f"{reader.site.url}/v1/b.html" in reader.output(body, at="/v1/rss")
     assert reader.output(body, at="/v2/rss") == ""
 
 
@@ -90,8 +90,8 @@ def test_a_checkpoint_of_bare_keys_sends_no_old_item_again(reader):
     reader.ctx.checkpoint = {"url": reader.url, "seen": seen}
     old = [item("N", guid="101"), B, A, SOUP, STEW, item("It’s", more="<!-- STRAY -->")]
 
-    def titles(*new, **how):
-        return reader.titles(rss(*new, *old).encode().replace(b"STRAY", b"\xc3"), **how)
+    def titles(*new, at="/v1/rss"):
+        return reader.titles(rss(*new, *old).encode().replace(b"STRAY", b"\xc3"), at=at)
 
     assert titles(item("New", guid="102")) == ["New"]
     assert titles(item("Back", guid="tag:away")) == []
