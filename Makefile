@@ -5,9 +5,14 @@ BIN := $(VENV)/bin
 RUNNER := $(BIN)/runner --home .
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 BENCH := $(VENV)/bench
+AGENTS := $(abspath $(VENV))/agents
+NPM := PATH="$(AGENTS)/node/bin:$$PATH" npm install --no-audit --no-fund --no-package-lock --prefix
+# A network namespace that has only loopback, where the system allows one.
+OFFLINE = $(shell unshare -rn ip link set lo up 2>/dev/null && \
+	echo "unshare -rn sh -c 'ip link set lo up && exec \"\$$@\"' sh")
 CHAOS := PYTHONPATH=tests $(BIN)/python -m proofs.chaos
 
-.PHONY: run test test-slow test-all lint docs pin store bench chaos fuzz clean
+.PHONY: run test test-slow test-all test-agents lint docs pin store bench chaos fuzz clean
 
 run: $(VENV)/.run
 	$(RUNNER) tick --wait >/dev/null
@@ -22,6 +27,10 @@ test-slow: $(VENV)/.test
 	$(PYTEST) -m slow $(ARGS)
 
 test-all: test test-slow
+
+# The real programs that `agent` may name. Installing them needs micromamba.
+test-agents: $(VENV)/.test $(addprefix $(AGENTS)/,.claude .codex .hermes .openclaw)
+	TICKRUNNER_TEST_AGENTS="$(AGENTS)" $(OFFLINE) $(PYTEST) tests/agents/test_real_programs.py $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -79,3 +88,23 @@ $(VENV)/.lint: pyproject.toml | $(BIN)/pip
 $(BENCH)/hermes/bin/hermes:
 	$(PYTHON) -m venv $(BENCH)/hermes
 	$(BENCH)/hermes/bin/pip install -q hermes-agent==0.19.0
+
+$(AGENTS)/node/bin/node:
+	micromamba create -q -y -p $(AGENTS)/node -c conda-forge nodejs=24.16
+
+$(AGENTS)/.claude: | $(AGENTS)/node/bin/node
+	$(NPM) $(AGENTS)/claude @anthropic-ai/claude-code@2.1.358
+	touch $@
+
+$(AGENTS)/.codex: | $(AGENTS)/node/bin/node
+	$(NPM) $(AGENTS)/codex @openai/codex@0.177.3
+	touch $@
+
+$(AGENTS)/.openclaw: | $(AGENTS)/node/bin/node
+	$(NPM) $(AGENTS)/openclaw openclaw@2026.9.6
+	touch $@
+
+$(AGENTS)/.hermes:
+	$(PYTHON) -m venv $(AGENTS)/hermes
+	$(AGENTS)/hermes/bin/pip install -q hermes-agent==0.19.0
+	touch $@
