@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from operator import itemgetter
 
+from runner.base.text import without_terminal_codes
 from runner.model.run import Reason
 
 _MARKER = re.compile(r"[\W_]*?(NO_REPLY|HEARTBEAT_OK|\[\s*SILENT\s*\])[\W_]*", re.IGNORECASE)
@@ -49,7 +50,7 @@ def _json_object(line: str) -> dict[str, object]:
 
 
 def _match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    return pattern.fullmatch(text) if len(text) <= _LONGEST_SIGNAL else None
+    return pattern.fullmatch(without_terminal_codes(text)) if len(text) <= _LONGEST_SIGNAL else None
 
 
 def _trim(text: str) -> str:

@@ -137,6 +137,7 @@ def test_a_run_ends_when_its_worker_is_killed_and_nobody_cleans_up(home, host):
 def test_a_child_that_a_remote_run_leaves_behind_lives_on(home, host):
     remote_jobs(home, {"command": f"sh -c '{HOLD}' >/dev/null 2>&1 &"})
     assert round_trip(home, host, "08:00")["status"] == "ok"
-    is_still_there = is_alive(*held_pids(host))
+    [child] = held_pids(host)
+    assert is_alive(child)
     host.write("go", "")
-    assert is_still_there
+    wait_until(lambda: not is_alive(child))
