@@ -9,6 +9,7 @@ from runner.base.text import without_terminal_codes
 from runner.model.run import Reason
 
 _MARKER = re.compile(r"[\W_]*?(NO_REPLY|HEARTBEAT_OK|\[\s*SILENT\s*\])[\W_]*", re.IGNORECASE)
+_BLANK = re.compile(r"\s*")
 _LOOSE_MARKERS = {"[SILENT]", "SILENT", "NO_REPLY", "NO REPLY"}
 _LONGEST_SIGNAL = 1000  # Longer lines are content, and are not searched.
 
@@ -16,7 +17,7 @@ _LONGEST_SIGNAL = 1000  # Longer lines are content, and are not searched.
 def apply_silence(output: str, mode: str) -> tuple[str, Reason | None]:
     """The text to deliver; or no text, and the `reason_code` for that."""
     text = _trim(output)
-    if not text:
+    if not text or _match(_BLANK, text):
         return "", Reason.NO_OUTPUT
     if mode == "never":
         return text, None

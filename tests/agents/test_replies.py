@@ -24,6 +24,10 @@ CALL = '<tool_call>{"name": "read_file", "arguments": {"path": "notes.txt"}}</to
         "<thought>Check the figure.</thought>{}",
         "\n<Thinking>\nCheck.\n</Thinking>\n<think>Again.</think> {}",
         "<final>{}</final>",
+        "<final>{}",
+        "It looks fine. </think> {}",
+        "<mm:think>Hm.</mm:think>{}",
+        "[THINK]Hm.[/THINK]{}",
         "<think>Check.</think><final>\n{}\n</final>\n",
         "{}\n<think>That will do.</think>",
         "<|channel|>analysis<|message|>Check.<|end|><|channel|>final<|message|>{}<|return|>",
@@ -31,6 +35,10 @@ CALL = '<tool_call>{"name": "read_file", "arguments": {"path": "notes.txt"}}</to
 )
 def test_scaffolding_is_taken_off(frame):
     assert answer_in(frame.format(ANSWER)) == ANSWER
+
+
+def test_words_around_a_frame_are_kept():
+    assert answer_in(f"Note.\n<final>{ANSWER}</final>\nBye.") == f"Note.\n{ANSWER}\nBye."
 
 
 @pytest.mark.parametrize(
@@ -42,6 +50,12 @@ def test_scaffolding_is_taken_off(frame):
         f"Its template is:\n```xml\n<think>a</think>\n<final>b</final>\n{CALL}\n```",
         "The <final> round, and the <tool_call> tag, are new.",
         "    indented\nand more",
+        "Disk is at 97%.\n\nAlso, qwen leaks its closing tag (</think>) into replies.",
+        "模型会输出</think>标签，请升级。",
+        "Bug: stray **</think>** in output. </think> is a tag.",
+        "Summary: 3 failures.\n<final> is a new keyword.\nFix by Friday.",
+        "The parser broke on <tool_call>{...} blocks.\n<tool_call> is its tag.",
+        "Report:\n\n    <thought>indented code</thought>\n\nend",
     ],
 )
 def test_text_about_tags_stays_whole(text):
@@ -59,9 +73,17 @@ def test_a_tool_call_in_text_is_recognised(text):
     ("reply", "is_silent"),
     [
         *[(each, True) for each in ("NO REPLY", "SILENT", "NO_REPLY NO_REPLY", "**NO-REPLY**.")],
-        *[(each, True) for each in ('{"action":"NO_REPLY"}', '```json\n{"r": "no_reply"}\n```')],
+        *[(each, True) for each in ('{"action":"NO_REPLY"}', '```json\n{"r": "NO REPLY"}\n```')],
         *[(each, False) for each in ("No reply.", "NO REPLY from the bank", "SILENT failure")],
-        *[(each, False) for each in ('{"action":"NO_REPLY","disk":99}', '{"alarm":"SILENT"}', "?")],
+        *[
+            (each, False)
+            for each in (
+                '{"action":"NO_REPLY","disk":99}',
+                '{"alarm":"SILENT"}',
+                '{"bank":"no_reply"}',
+                "?",
+            )
+        ],
     ],
 )
 def test_near_misses_of_a_silence_marker(reply, is_silent):
@@ -143,6 +165,7 @@ def test_openais_own_endpoint_gets_the_responses_api(home, models, is_official):
         ("gpt-5.4", "openai:gpt-5.4"),
         ("o3", "openai:o3"),
         ("Claude-Sonnet-4-6", "anthropic:claude-sonnet-4-6"),
+        ("anthropic/claude-sonnet-4.6", "anthropic:claude-sonnet-4-6"),
         ("openai/gpt-5.4", "openai:gpt-5.4"),
         ("google/gemini-2.5-pro", "openrouter:google/gemini-2.5-pro"),
         ("qwen3:8b", "ollama:qwen3:8b"),

@@ -58,7 +58,15 @@ def test_emphasis_needs_no_space_in_cjk_text(source, text, styled):
 
 
 @pytest.mark.parametrize(
-    "text", ["删除*.log和*.tmp文件", "单价*（1+税率）*数量", "目录**/a和**/b", "a**(b)**c"]
+    "text",
+    [
+        "删除*.log和*.tmp文件",
+        "单价*（1+税率）*数量",
+        "目录**/a和**/b",
+        "a**(b)**c",
+        "卡号：****1234，尾号：****5678",
+        "张**（北京）和李**（上海）",
+    ],
 )
 def test_asterisks_that_are_no_emphasis_stay(text):
     assert read_markdown(text) == (text, ())

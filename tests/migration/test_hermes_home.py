@@ -118,6 +118,12 @@ def test_the_state_files_that_a_job_names_come_with_it(convert):
     assert copied == {"state/seen.json", "state/notes.md", "state/tides/may.csv"}
 
 
+def test_so_do_those_named_with_a_space_or_a_wildcard(convert):
+    files = {f"state/{name}": "x" for name in ("my notes.md", "seen-1.json", "other.json")}
+    job = convert(files=files, prompt="Read ~/.hermes/state/my notes.md and state/seen-*.json.")
+    assert set(job.files) == {"state/my notes.md", "state/seen-1.json"}
+
+
 @pytest.mark.slow
 def test_an_imported_script_finds_its_state(home):
     job = {"name": "a", "script": "a.sh", "no_agent": True, "cron": "0 8 * * *"}

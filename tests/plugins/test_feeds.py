@@ -4,9 +4,11 @@ import hashlib
 import json
 
 import pytest
+from feedparser import FeedParserDict
 
 from fakes.context import context
 from runner_builtins.collectors.feed import feed
+from runner_builtins.collectors.feed_identity import recognise, trace_of
 
 MONDAY, TUESDAY = "Mon, 05 Jan 2026 08:00:00 GMT", "Tue, 06 Jan 2026 08:00:00 GMT"
 
@@ -144,3 +146,35 @@ def test_a_reference_to_no_character_spoils_only_itself(reader, written, shown):
 def test_an_item_without_a_link_shows_its_enclosure(reader, parts, link):
     episode = item("Four", more=f'{parts}<enclosure url="/4.mp3" type="audio/mpeg"/>')
     assert reader.output(rss(episode)) == f"Four\n{reader.site.url}{link}"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_known"),
+    [
+        (
+            {"id": "p", "link": "/a", "summary": "A"},
+            {"id": "p", "link": "/b", "summary": "B"},
+            False,
+        ),
+        ({"link": "/menu", "summary": "Leeks"}, {"link": "/menu", "summary": "Apples"}, False),
+        ({"id": "1", "link": "/a"}, {"id": "1", "link": "/a"}, True),
+        ({"link": "/a", "summary": "Leeks"}, {"link": "/a", "summary": "Leeks"}, True),
+        ({"id": "1"}, {"id": "1"}, True),
+    ],
+)
+def test_a_new_title_under_an_old_name_is_a_correction_only_if_something_stays(
+    before, after, is_known
+):
+    old = trace_of(FeedParserDict(before | {"title": "Soup"}))
+    new = trace_of(FeedParserDict(after | {"title": "Pie"}))
+    assert recognise([new], [old])[0] == ({new} if is_known else set())
+
+
+def test_ids_that_only_count_places_hide_no_new_item():
+    def feed(titles):
+        items = (
+            {"id": str(at), "title": each, "link": f"/{each}"} for at, each in enumerate(titles)
+        )
+        return [trace_of(FeedParserDict(item)) for item in items]
+
+    assert feed("BA")[0] not in recognise(feed("BA"), feed("AZ"))[0]

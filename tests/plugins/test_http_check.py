@@ -53,14 +53,14 @@ def test_words_are_found_in_the_pages_own_encoding(site, headers, body):
 
 
 @contextmanager
-def endless(status):
+def endless(status, kind=b"audio/mpeg"):
     """Sends a few bytes, and then holds the connection until the client closes it."""
     with socket.create_server(("127.0.0.1", 0)) as server:
 
         def serve():
             with server.accept()[0] as client:
                 client.recv(4096)
-                client.sendall(b"HTTP/1.0 %d X\r\n\r\non air" % status)
+                client.sendall(b"HTTP/1.0 %d X\r\nContent-Type: %b\r\n\r\non air" % (status, kind))
                 client.recv(1)
 
         threading.Thread(target=serve, daemon=True).start()
@@ -85,3 +85,9 @@ def test_a_stream_is_read_no_further_than_needed(status, params, said):
 def test_a_page_that_breaks_off_is_unreachable(site):
     site.pages["/"] = (200, {"Content-Length": 100}, b"half")
     assert failure(site.url, contains="whole").startswith("cannot be reached")
+    assert failure(site.url).startswith("cannot be reached")
+
+
+def test_max_seconds_is_for_all_of_a_page_that_has_no_length():
+    with endless(200, b"text/html") as url:
+        assert failure(url, max_seconds=60, timeout=0.1) == "did not answer within 0.1s"

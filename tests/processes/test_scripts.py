@@ -132,6 +132,7 @@ def test_secrets_reach_only_the_job_that_names_them_and_are_never_stored(home):
         *[(each, "loose", each) for each in ("No change. [SILENT]", "Report\nNo reply.")],
         ("[SILENT] No change", "strict", "[SILENT] No change"),
         ("\x1b[32mNO_REPLY\x1b[0m", "strict", ""),
+        ("\x1b[0m", "never", ""),
         ("NO_REPLY", "never", "NO_REPLY"),
     ],
 )

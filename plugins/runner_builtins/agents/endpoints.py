@@ -16,7 +16,7 @@ PROVIDERS = {
 _SPELLINGS = {
     r"(openai|anthropic|openrouter|ollama)/(.+)": r"\1:\2",
     r"([\w.-]+/.+)": r"openrouter:\1",
-    r"((?:llama|qwen|gemma|mistral|phi|deepseek-r|gpt-oss).*)": r"ollama:\1",
+    r"((?:llama|qwen|gemma|phi|gpt-oss).*|[\w.-]+:\d+b.*)": r"ollama:\1",
     r"((?:gpt-|chatgpt-|o\d).*)": r"openai:\1",
     r"(claude-.+)": r"anthropic:\1",
     r"(gemini-.+)": r"openrouter:google/\1",
@@ -45,7 +45,8 @@ def _with_provider(name: str) -> str | None:
     """The spelling for a well-known name. It is only offered, since it decides who gets paid."""
     for pattern, spelling in _SPELLINGS.items():
         if found := re.fullmatch(pattern, name.lower()):
-            return found.expand(spelling)
+            spelt = found.expand(spelling)
+            return spelt.replace(".", "-") if spelt.startswith("anthropic:") else spelt
     return None
 
 

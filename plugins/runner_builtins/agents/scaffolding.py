@@ -6,18 +6,16 @@ A tag counts only where a model would put it. In code, or amid a sentence, it is
 import re
 
 _CODE = re.compile(r"^ {0,3}(```|~~~).*?^ {0,3}\1|``[^\n]+?``|`[^`\n]+`", re.DOTALL | re.MULTILINE)
-_THOUGHT = r"(think|thinking|thought|thoughts|reasoning|scratchpad)"
-_OPENING = re.compile(rf"^[ \t]*<{_THOUGHT}>", re.IGNORECASE | re.MULTILINE)
-# The server's template wrote the opening tag. A mention has a space or a quote on both sides.
-_LONE_CLOSING = re.compile(rf"""(?<![ "'])</{_THOUGHT}>|</{_THOUGHT}>(?![ "'.,])""", re.IGNORECASE)
+_THOUGHT = r"(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|scratchpad)"
+_OPENING = re.compile(rf"(?im)^ {{0,3}}(?:<({_THOUGHT})>|\[(THINK)\])")
+# The server's template wrote the opening tag. This one must stand between two sentences.
+_LONE_CLOSING = re.compile(rf"(?:\A|[.!?。！？…\n])\s*</((?i:{_THOUGHT}))>(?! *[a-z,.)]) *")
 _LAST_CHANNEL = "<|channel|>final<|message|>"
-_FRAME = re.compile(
-    r"^[ \t]*<final>(.*?)(?:</final>)?\s*\Z", re.IGNORECASE | re.DOTALL | re.MULTILINE
-)
+_FRAME = re.compile(r"(?ims)^ {0,3}<final>(.*?)</final>[ \t]*$|\A\s*<final>(?! )(.*)")
 _END_TOKEN = re.compile(r"<\|(im_end|end|return|eot_id|endoftext)\|>\s*\Z")
-_CALL = r"<(tool_calls?|function_calls?|tool_use)>|<(function=|invoke name=)|\[TOOL_CALLS\]"
+_CALL = r"<(tool_calls?|function_calls?|tool_use)>(?! \w)|<(function=|invoke name=)"
 _TOOL_CALL = re.compile(
-    rf"^[ \t]*(?:{_CALL}|<\|python_tag\|>)|<tool_call>\s*[{{<]", re.IGNORECASE | re.MULTILINE
+    rf'(?im)^ {{0,3}}(?:{_CALL}|\[TOOL_CALLS\]|<\|python_tag\|>)|<tool_call>\s*{{\s*"name"'
 )
 
 
@@ -27,7 +25,8 @@ def answer_in(reply: str) -> str:
         reply = reply[at + len(_LAST_CHANNEL) :]
     reply = _without_thoughts(reply)
     if framed := _FRAME.search(_without_code(reply)):
-        reply = reply[framed.start(1) : framed.end(1)]
+        start, end = framed.span(framed.lastindex or 0)
+        reply = reply[: framed.start()] + reply[start:end] + reply[framed.end() :]
     return _END_TOKEN.sub("", reply).strip("\r\n").rstrip()
 
 
@@ -38,11 +37,12 @@ def has_tool_call(answer: str) -> bool:
 def _without_thoughts(reply: str) -> str:
     plain = _without_code(reply)
     closing = _LONE_CLOSING.search(plain)
-    if closing and f"<{closing[0][2:]}".lower() not in plain[: closing.start()].lower():
-        reply = reply[closing.end() :].lstrip(" ")
+    if closing and f"<{closing[1]}>".lower() not in plain[: closing.end()].lower():
+        reply = reply[closing.end() :]
     while opening := _OPENING.search(plain := _without_code(reply)):
+        tag = f"</{opening[1]}>" if opening[1] else f"[/{opening[2]}]"
         # Thoughts are not tidy Markdown, so a stray backtick in them must not hide their end.
-        end = re.compile(f"</{opening[1]}>\\s*", re.IGNORECASE).search(reply, opening.end())
+        end = re.compile(rf"(?i){re.escape(tag)}\s*").search(reply, opening.end())
         if not end:
             return reply if plain[: opening.start()].strip() else ""
         reply = reply[: opening.start()] + reply[end.end() :]

@@ -27,14 +27,17 @@ class _State(StateInline):
         found = super().scanDelims(start, canSplitWord)
         end = start + found.length
         before, after = self.src[start - 1 : start], self.src[end : min(end + 1, self.posMax)]
-        if not (canSplitWord and before.strip() and after.strip()):
+        is_mask = found.length > 3  # As in a card's number.
+        if is_mask or not (canSplitWord and before.strip() and after.strip()):
             return found
         # A lone asterisk is often a product or a wildcard, and so is one before a slash or a dot.
         if found.length == 1:
             opens, closes = False, _is_wide(before) and _is_wide(after)
         else:
             is_cjk = _is_wide(before) or _is_wide(after)
-            opens, closes = is_cjk and after not in "/.", is_cjk
+            # The same sign after the next marker means a list of masked names.
+            is_list = self.src[end : end + 200].partition(self.src[start:end])[2][:1] == after
+            opens, closes = is_cjk and after not in "/." and not is_list, is_cjk
         return Scanned(
             found.can_open or (opens and before.isalnum()),
             found.can_close or (closes and after.isalnum()),

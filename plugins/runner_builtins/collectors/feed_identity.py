@@ -55,6 +55,8 @@ def recognise(items: list[Trace], remembered: list[Trace]) -> tuple[set[Trace], 
     """The items that are remembered, and the remembered ones that are not in the feed."""
     known: set[Trace] = set()
     gone = dict.fromkeys(remembered)
+    names = {(each.link, each.title): each.name for each in remembered if each.link}
+    ids_move = any(names.get((each.link, each.title), each.name) != each.name for each in items)
     for rule in _RULES:
         key = attrgetter(*rule.same)
         now, before = Counter(map(key, items)), Counter(map(key, remembered))
@@ -65,10 +67,26 @@ def recognise(items: list[Trace], remembered: list[Trace]) -> tuple[set[Trace], 
             if item in known or not all(getattr(item, part) for part in rule.present):
                 continue
             is_unique = now[key(item)] == before[key(item)] == 1
-            if unclaimed[key(item)] and (is_unique or not rule.if_unique):
+            earlier = unclaimed[key(item)]
+            if (
+                earlier
+                and (is_unique or not rule.if_unique)
+                and _may_be_same(item, earlier[-1], ids_move)
+            ):
                 del gone[unclaimed[key(item)].pop()]
                 known.add(item)
     return known, list(gone)
+
+
+def _may_be_same(item: Trace, earlier: Trace, ids_move: bool) -> bool:
+    """A correction leaves something as it was. A new item under an old id or link does not."""
+    has_own_id = not item.name.startswith(item.link)  # Else its link has been compared already.
+    parts = ["date", "summary", *["link"] * has_own_id]
+    pairs = [(getattr(item, part), getattr(earlier, part)) for part in parts]
+    agreements = [new == old for new, old in pairs if new and old]
+    # A corrected title may bring a new link with it, so an id that holds outweighs one part.
+    tolerated = int(has_own_id and not ids_move)
+    return item.title == earlier.title or any(agreements) or len(agreements) <= tolerated
 
 
 def _hash(text: str) -> str:

@@ -8,6 +8,7 @@ from runner.api import Context, JobError, Reply, collector
 from runner_builtins.collectors.fetch import fetch
 
 _REDIRECTS = {301, 302, 303, 307, 308}
+_STREAMS = ("audio/", "video/", "multipart/", "text/event-stream", "application/ogg")
 
 
 @collector("http_check")
@@ -62,8 +63,9 @@ def _has_enough(wanted: set[int], contains: str | None, is_timed: bool) -> Calla
         nonlocal recent
         if piece.status not in wanted:
             return True
-        if is_timed and "content-length" in piece.headers:  # `max_seconds` is for all of a page.
-            return False
+        is_stream = piece.headers.get("content-type", "").lower().startswith(_STREAMS)
+        if "content-length" in piece.headers or (is_timed and not is_stream):
+            return False  # A page may break off, and `max_seconds` is for all of it.
         if not contains:
             return True
         recent = recent[-4 * len(contains) :] + piece.body

@@ -1,6 +1,7 @@
 """The files of a Hermes home that come with a job."""
 
 import re
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -50,11 +51,12 @@ class HomeFiles:
         if not (self._state and "state" in text.lower()):
             return
         # Scripts build paths in pieces: "state" / "tides", or "$STATE/seen.json".
-        after_state = re.findall(r"(?i)state(?:_dir)?[\"'})]{0,2} ?[/,] ?[\"']?([\w.-]+)", text)
+        after_state = re.findall(r"(?i)state(?:_dir)?[\"'})]{0,2} ?[/,] ?[\"']?([\w.*-]+)", text)
         entries, words = {name.rstrip(".") for name in after_state}, _words(text)
         copied = []
         for name, file in self._state.items():
-            if name.parts[0] in entries or (name.suffix and name.name in words):
+            is_named = any(fnmatchcase(name.parts[0], entry) for entry in entries)
+            if is_named or f"state/{name}" in text or (name.suffix and name.name in words):
                 place = Path("state", self._home.profile, name)
                 if _fits(file):
                     candidate.files[str(place)] = file

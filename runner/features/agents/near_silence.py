@@ -6,7 +6,7 @@ _MARKER = r"(?i:NO_REPLY|NOREPLY|HEARTBEAT_OK|\[SILENT\])"
 # In lower case these are ordinary words, and may be a real report: "No reply."
 _IN_CAPITALS = r"NO[ -]REPLY|HEARTBEAT OK|SILENT"
 _REPEATED = rf"[\W_]*?(?:(?:{_MARKER}|{_IN_CAPITALS})[\W_]*?)+"
-_AS_JSON = rf"""\{{\s*["']?\w+["']?\s*:\s*["']{_MARKER}["']\s*\}}"""
+_AS_JSON = r"""\{\s*["']?\w+["']?\s*:\s*["'](?:NO[_ ]REPLY|HEARTBEAT_OK|\[SILENT\])["']\s*\}"""
 _FENCED = r"```\w*\n(.*)\n```"
 _LONGEST = 100
 

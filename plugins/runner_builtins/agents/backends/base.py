@@ -97,7 +97,8 @@ class Backend(ABC):
             )
         # A model that quotes the fed text may copy the joiners too.
         text = result.text.replace(_JOINER, "") if self.references else result.text
-        return "NO_REPLY" if text.strip(" \n.*`") == self.silence else text
+        marker = self.silence.replace("_", "[_ ]")
+        return "NO_REPLY" if re.fullmatch(rf"[\W_]*+(?:{marker}[\W_]*+)+", text) else text
 
     def _priced(self, usage: Usage) -> Usage:
         price = self.ctx.settings.fields.get("prices", {}).get(self.model)
