@@ -40,11 +40,14 @@ class Disasters:
         world.run("backup", archive := str(world.home.with_name("backup")))
         self._go_on()
         self._havoc.wait_for_processes()
+        world.set_clock(world.minute + 1)
+        world.run("tick", "--wait")  # So that a slot has surely run since the backup.
         for part in world.home.iterdir():
             if part.name != ".env":
                 shutil.rmtree(part) if part.is_dir() else part.unlink()
         before = marks_in(world)
         world.run("restore", archive)
+        world.run("tick", "--wait")
         self._go_on()
         self._havoc.wait_for_processes()
         after = marks_in(world)

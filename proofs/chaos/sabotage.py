@@ -43,7 +43,8 @@ SABOTAGE = {
         "engine/finish.py",
         FINISH,
         "    [tx.jobs.carry(run.job_id, *item) for item in outcome.carry.items()]\n"
-        f"    tx._db.commit(); time.sleep(0.1); tx._db.execute('BEGIN IMMEDIATE')\n{FINISH}",
+        f"    tx._db.commit(); __import__('time').sleep(0.1)\n"
+        f"    tx._db.execute('BEGIN IMMEDIATE')\n{FINISH}",
     ),
     "lost_checkpoint": Sabotage(
         "checkpoint_with_message",

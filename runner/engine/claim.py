@@ -54,15 +54,15 @@ def _claim_job(tx: Transaction, row: JobRow, now: float) -> list[int | None]:
 
 
 def _not_entered(tx: Transaction, job: Job, row: JobRow, due: SlotRange) -> Iterator[SlotRange]:
-    """After the clock was set back, some of the slots have run already."""
-    entered = tx.runs.slots_entered(row.id, due.first, due.last)
-    unknown = tx.runs.unknown_spans(row.id, due.first)
-    if not ((entered or unknown) and job.schedule):
+    """After the clock was set back, some of the slots have their entries already."""
+    spans = tx.runs.spans_entered(row.id, due.first, due.last)
+    if not (spans and job.schedule):
         yield due
         return
+    firsts, ranges = {first for first, _ in spans}, [(a, b) for a, b in spans if a < b]
 
     def is_entered(slot: int) -> bool:
-        return slot in entered or any(first <= slot <= last for first, last in unknown)
+        return slot in firsts or any(first <= slot <= last for first, last in ranges)
 
     slots = takewhile(due.last.__ge__, job.schedule.slots_from(due.first, job.zone))
     for has_entry, group in groupby(slots, is_entered):

@@ -83,17 +83,13 @@ class Runs:
         clauses = f"INDEXED BY runs_live WHERE job = ? AND {_IS_LIVE} AND claimed_at - slot >= ?"
         return bool(self._select(f"{clauses} LIMIT 1", job_id, lateness))
 
-    def slots_entered(self, job_id: int, first: int, last: int) -> set[int]:
-        query = """SELECT slot FROM runs INDEXED BY runs_once
-                   WHERE job = ? AND trigger = 'schedule' AND slot BETWEEN ? AND ?"""
-        return {slot for (slot,) in self._db.query(query, job_id, first, last)}
-
-    def unknown_spans(self, job_id: int, first: int) -> list[tuple[int, int]]:
-        """The first and last slot of each entry from `first` on that may have run."""
-        query = """SELECT slot, last_slot FROM runs INDEXED BY runs_unknown
-                   WHERE job = ? AND status = 'unknown' AND trigger = 'schedule'
-                       AND last_slot >= ?"""
-        return self._db.query(query, job_id, first).fetchall()
+    def spans_entered(self, job_id: int, first: int, last: int) -> list[tuple[int, int]]:
+        """The first and the last slot of each scheduled entry that reaches into this span."""
+        scheduled = "runs INDEXED BY runs_once WHERE job = :job AND trigger = 'schedule'"
+        query = f"""SELECT slot, last_slot FROM {scheduled} AND last_slot >= :first AND slot BETWEEN
+                        coalesce((SELECT max(slot) FROM {scheduled} AND slot <= :first), :first)
+                        AND :last"""
+        return self._db.query(query, job=job_id, first=first, last=last).fetchall()
 
     def all_live(self) -> list[Run]:
         return self._select(f"INDEXED BY runs_live WHERE {_IS_LIVE} ORDER BY id")

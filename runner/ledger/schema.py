@@ -186,8 +186,6 @@ MIGRATIONS = [
         result BLOB NOT NULL
     );
 
-    CREATE INDEX runs_unknown ON runs (job) WHERE status = 'unknown';
-
     -- A target's messages keep their order within a lane, and one lane never holds up another.
     ALTER TABLE messages ADD COLUMN lane TEXT NOT NULL DEFAULT '';
     DROP INDEX messages_pending;

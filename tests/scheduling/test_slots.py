@@ -309,3 +309,11 @@ def test_a_run_left_queued_by_an_invalid_job_does_not_start_a_week_late(home):
 
 def from_now(**span):
     return (datetime.now(UTC) + timedelta(**span)).replace(second=0, microsecond=0).isoformat()
+
+
+def test_a_job_that_is_resumed_after_a_step_back_enters_no_slot_twice(home):
+    job = {"name": "a", "schedule": "* * * * *", "command": "true"}
+    for clock, enabled in (("08:00", True), ("08:10", True), ("08:05", False), ("08:06", True)):
+        home.write_registry([job | {"enabled": enabled}])
+        home.tick(at(clock))
+    assert outcomes(home) == [("08:00", "ok"), ("08:01", "missed"), ("08:10", "ok")]
