@@ -50,7 +50,9 @@ class Field(Extension, msgspec.Struct, frozen=True):
         """Takes 2.0 or "2" for 2, and "true" for true, since each has only one meaning."""
         try:
             converted = msgspec.convert(value, self.type, strict=False)
-            # This refuses what only a text can smuggle in, such as "nan".
+            # These refuse what only a text can smuggle in: thirty digits, or "nan".
+            if isinstance(converted, int) and converted.bit_length() > 63:
+                raise ValueError("is too large")
             return msgspec.json.decode(msgspec.json.encode(converted), type=self.type)
         except msgspec.ValidationError as error:
             message = in_json_terms(error)

@@ -42,7 +42,7 @@ def github(request):
         "reviewDecision": None,
     }
     node |= {"createdAt": "2030-01-01T00:00:00Z", "author": {"login": "ada"} if page else None}
-    node |= {"mergeable": "CONFLICTING" if page else "UNKNOWN"}
+    node |= {"mergeable": "CONFLICTING" if page else "MERGEABLE"}
     node |= {"commits": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]}}
     found = {"pageInfo": {"hasNextPage": not page, "endCursor": "1"}, "nodes": [node]}
     return json_answer(200, {"data": {"repository": {"pullRequests": found}}})
@@ -62,10 +62,7 @@ def test_the_pull_request_digest_goes_to_slack_and_is_confirmed(
     cook("pr-digest")
     assert home.tick(at("08:00", "2030-01-06")) == []
     home.tick(at("08:00"))
-    assert (
-        "#1 Fix (by a deleted user, opened 2030-01-01, conflicts not yet known, no CI"
-        in models.prompt()
-    )
+    assert "#1 Fix (by a deleted user, opened 2030-01-01, no conflicts, no CI" in models.prompt()
     assert "#2 Fix (by ada, opened 2030-01-01, has conflicts, CI failure" in models.prompt()
     assert texts(slack) == ["summary"] and "digest for 2030-01-07" in texts(telegram)[0]
 
