@@ -6,6 +6,8 @@ from datetime import datetime, timedelta
 
 
 def expand(text: str, job: str, slot: datetime, **more: str) -> str:
+    if "{" not in text:
+        return text
     values = {
         "date": slot.date().isoformat(),
         "yesterday": (slot.date() - timedelta(days=1)).isoformat(),

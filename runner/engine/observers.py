@@ -1,7 +1,7 @@
 """Telling plugins that a run has started or ended, without making any job wait for them."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from threading import Thread
 
 from runner.base.errors import explain
@@ -33,21 +33,22 @@ class Observers:
             self._tell("runner_run_started")
 
     def finished(self) -> None:
-        if self._runtime.ledger.runs.get(self._run.id).status not in LIVE:
-            self._tell("runner_run_finished")
+        self._tell("runner_run_finished", only_if_ended=True)
 
-    def _tell(self, name: str) -> None:
+    def _tell(self, name: str, *, only_if_ended: bool = False) -> None:
         if self._run.record_only:
             return
         runtime, manager = self._runtime, self._plugins.manager
         observers = {each.plugin for each in getattr(manager.hook, name).get_hookimpls()}
-        uninterested = self._uninterested()
-        if observers - uninterested and (entry := entry_of(runtime.ledger, self._run.id)):
+        uninterested = self._uninterested
+        entry = entry_of(runtime.ledger, self._run.id) if observers - uninterested else None
+        if entry and not (only_if_ended and entry["status"] in LIVE):
             hook = manager.subset_hook_caller(name, remove_plugins=uninterested)
             event = RunEvent(self._job, entry, runtime.home, runtime.settings)
             work = partial(_call, hook, event, self._last_thread)
             self._last_thread = runtime.in_background(work)
 
+    @cached_property
     def _uninterested(self) -> set[object]:
         """Each plugin answers for itself, so they are asked one by one. A failure means yes."""
         offered = {"job": self._job, "home": self._runtime.home.root}

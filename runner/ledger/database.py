@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +27,7 @@ from runner.ledger.schema import MIGRATIONS
 from runner.model.settings import Settings
 
 _SMALL_BYTES = 4 << 20  # A ledger up to this size is checked in a few milliseconds.
+_decode_settings = lru_cache(1)(msgspec.json.Decoder(Settings).decode)  # Each run asks four times.
 
 
 class Transaction(Writer):
@@ -100,7 +101,7 @@ class Ledger(Reader):
             os.close(line)
 
     def settings(self) -> Settings:
-        return msgspec.json.decode(self.get("settings", b"{}"), type=Settings)
+        return _decode_settings(self.get("settings", b"{}"))
 
     def release_free_pages(self) -> None:
         self._db.executescript("PRAGMA incremental_vacuum")

@@ -40,9 +40,11 @@ class Scratch:
         self.folder = home.scratch / str(run_id)
 
     def create(self) -> None:
-        if self.folder.exists():
+        try:
+            os.mkdir(self.folder)
+        except FileExistsError:
             self.remove()
-        os.mkdir(self.folder)
+            os.mkdir(self.folder)
         os.mkdir(self.output)
 
     def fill(self, checkpoint: bytes, event: bytes | None) -> None:
