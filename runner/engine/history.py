@@ -42,6 +42,7 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> dict[str, Any]:
         "exit_code": row["exit_code"],
         "queue": row["queue"],
         "host": row["host"],
+        "rehearsal": bool(row["record_only"]),
     }
     for feature in features():
         entry |= feature.describe_run(ledger, row["id"])

@@ -33,7 +33,9 @@ class Finding(msgspec.Struct):
     check: str
     status: Literal["ok", "note", "warning", "error"]
     message: str
+    job: str | None = None  # A warning or an error then counts against this job's health.
 
     def __post_init__(self) -> None:
-        if not all(isinstance(each, str) for each in (self.check, self.status, self.message)):
-            raise TypeError("a finding's check, status and message must be text")
+        texts = (self.check, self.status, self.message, self.job or "")
+        if not all(isinstance(each, str) for each in texts):
+            raise TypeError("a finding's check, status, message and job must be text")

@@ -96,7 +96,9 @@ def runner_explain(job: Job, run: dict[str, Any] | None, home: Path) -> Iterable
 
 
 @hookspec
-def runner_status(jobs: list[Job], home: Path, settings: Settings, now: float) -> Iterable[Finding]:
+def runner_status(
+    jobs: list[Job], home: Path, settings: Settings, now: float, checkpoint: Callable[[str], bytes]
+) -> Iterable[Finding]:
     """Add lines to `status`. A warning or an error makes it exit 1."""
     raise NotImplementedError
 

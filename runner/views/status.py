@@ -84,7 +84,7 @@ def _status(
     attention += [f'"{entry["job"]}" is far past its timeout.' for entry in stuck if entry]
     if fault := fault or full_disk(home):
         attention.insert(0, f"Nothing can run: {fault}.")
-    findings = _from_plugins(home, registry, now) if isinstance(registry, Registry) else []
+    findings = _from_plugins(home, ledger, registry, now) if isinstance(registry, Registry) else []
     attention += [each.message for each in findings if each.status in ("warning", "error")]
     notes = [each.message for each in findings if each.status not in ("warning", "error")]
     return {"ok": not attention, "attention": attention, "notes": notes, **report}
@@ -115,12 +115,18 @@ def _attention(report: dict[str, Any], home: Home) -> Iterator[str]:
             yield f"{number} {f'{noun} is' if number == 1 else f'{noun}s are'} {state}."
 
 
-def _from_plugins(home: Home, registry: Registry, now: float) -> list[Finding]:
+def _from_plugins(home: Home, ledger: Ledger, registry: Registry, now: float) -> list[Finding]:
+    def checkpoint(name: str) -> bytes:
+        with Ledger(home, read_only=True) as own:  # A hook may run in another thread.
+            row = own.jobs.named(name)
+            return own.jobs.carried(row.id).get("checkpoint", b"") if row else b""
+
     jobs, settings = [job for job in registry.jobs if job.enabled], registry.settings
     failures: dict[str, str] = {}
     with handling_failures(lambda plugin, error: failures.update({plugin.name: explain(error)})):
         hook = registry.plugins.hook.runner_status
-        findings = list(chain(*hook(jobs=jobs, home=home.root, settings=settings, now=now)))
+        answers = hook(jobs=jobs, home=home.root, settings=settings, now=now, checkpoint=checkpoint)
+        findings = list(chain(*answers))
     for name, cause in (failures | registry.plugins.troubles()).items():
         findings.append(Finding(name, "error", f'The plugin "{name}" fails: {cause}'))
     for finding in findings:
