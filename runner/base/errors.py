@@ -30,7 +30,7 @@ class JobError(RunnerError):
     """Fails a run. The message becomes its `reason`, and `code` its `reason_code`.
 
     `shared_cause` names something that stops many jobs alike, so that they share one alert.
-    A `permanent` failure is not retried.
+    A `permanent` failure is not retried. With `start_over`, the next attempt repeats every step.
     """
 
     def __init__(
@@ -40,8 +40,10 @@ class JobError(RunnerError):
         *,
         shared_cause: str | None = None,
         permanent: bool = False,
+        start_over: bool = False,
     ) -> None:
         super().__init__(message)
+        self.start_over = start_over
         self.code = code
         self.shared_cause = shared_cause
         self.permanent = permanent

@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
@@ -40,6 +40,13 @@ class Clock(msgspec.Struct, frozen=True):
 
 def start_of_minute(instant: float) -> int:
     return int(instant // MINUTE) * MINUTE
+
+
+def span_of_days(first: date, last: date, zone: tzinfo) -> tuple[int, int]:
+    """The start of the first day, and that of the day after the last."""
+    days = first, last + timedelta(days=1)
+    start, end = (datetime(day.year, day.month, day.day, tzinfo=zone) for day in days)
+    return int(start.timestamp()), int(end.timestamp())
 
 
 def parse_duration(value: str | float) -> float:

@@ -50,6 +50,15 @@ def fields_from(flags: dict[str, Any]) -> dict[str, Any]:
     return given | {name: _json_or_text(text) for name, text in pairs}
 
 
+def overrides_from(flags: dict[str, Any]) -> dict[str, Any]:
+    """As `fields_from`, for the few flags that `run` has."""
+    given = {"args": list(flags["args"]) or None, "prompt": flags["prompt"]}
+    for field in JOB_FIELDS:
+        if _is_mapping(field) and flags.get(field.name):
+            given[field.name] = _mapping(field, flags[field.name])
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def is_mapping(name: str) -> bool:
     return name in _fields() and _is_mapping(_fields()[name])
 

@@ -4,22 +4,30 @@ import shlex
 import sys
 import time
 from contextlib import suppress
+from datetime import date
 from queue import Queue
 from threading import Thread
 from typing import Any, BinaryIO
 
 import click
+import msgspec
 
+from runner.cli.job_flags import overrides_from
 from runner.cli.runs import deliveries_in_words, outcome_in_words, usage_in_words
 from runner.console.options import command, current_home, instant_of, job_argument, json_option
 from runner.console.output import print_facts, print_json, say
 from runner.engine.cancel import cancel
 from runner.engine.history import entry_of
-from runner.engine.manual import run_now
+from runner.engine.manual import get_ready, run_now
 from runner.engine.runtime import Runtime
 from runner.engine.watchdog import resume_stopped_workers
+from runner.model.job import Job
 from runner.model.lifecycle import Status
+from runner.model.run import Trigger
+from runner.model.slots import is_superseded, slots_of_days
+from runner.registry.overrides import with_overrides
 from runner.registry.validate import load_registry
+from runner.secrets import fields_without_secrets
 from runner.views.jobs import job_row
 from runner.views.preview import preview
 
@@ -28,16 +36,22 @@ _MAX_WAITING_CHUNKS = 512
 
 @command("run")
 @job_argument()
-@click.option("--slot", metavar="TIME", help="Run as if for this slot; it sets {date} and its kin.")
+@click.option("--slot", metavar="TIME", help="Run as if for this slot, or for this day's first.")
 @click.option("--dry-run", is_flag=True, help="Show what would be started, and execute nothing.")
 @click.option("--no-deliver", is_flag=True, help="Run, but send, save and remember nothing.")
+@click.option("--param", "params", multiple=True, metavar="KEY=VALUE", help="For this run only.")
+@click.option("--env", multiple=True, metavar="KEY=VALUE", help="For this run only.")
+@click.option("--arg", "args", multiple=True, metavar="VALUE", help="In place of the job's args.")
+@click.option("--prompt", metavar="TEXT", help="In place of the job's prompt.")
 @json_option
-def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as_json: bool) -> int:
+def run_command(
+    name: str, slot: str | None, dry_run: bool, no_deliver: bool, as_json: bool, **flags: Any
+) -> int:
     """Run a job now, as a tick would, and show its output."""
-    home = current_home()
+    home, overrides = current_home(), overrides_from(flags)
     registry = load_registry(home).require_usable()
-    job = registry.job(name)
-    instant = int(instant_of("--slot", slot, job.zone) if slot else time.time())
+    job = with_overrides(home, registry.job(name), overrides)
+    instant = _slot_named(slot, job) if slot else int(time.time())
     if dry_run:
         (print_json if as_json else _print_preview)(preview(home, registry, job, instant))
         return 0
@@ -45,7 +59,14 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
     streams = {} if as_json else {"stdout": sys.stdout, "stderr": sys.stderr}
     echo = {name: _Echo(stream.buffer) for name, stream in streams.items()}
     with Runtime(home, plugins=registry.plugins) as runtime:
-        run_id = run_now(runtime, job, instant, echo, no_deliver)
+        get_ready(runtime)
+        is_past = bool(slot) and is_superseded(job, instant, runtime.ledger.present(time.time()))
+        kind = {
+            "record_only": no_deliver,
+            "is_past": is_past,
+            **_as_stored(runtime, job, overrides),
+        }
+        run_id = run_now(runtime, job, instant, echo, Trigger.MANUAL, **kind)
         entry = entry_of(runtime.ledger, run_id)
         assert entry
         output = runtime.ledger.runs.logs(run_id, entry["attempt"]).get("output")
@@ -62,6 +83,21 @@ def run_command(name: str, slot: str | None, dry_run: bool, no_deliver: bool, as
         say("; ".join(filter(None, facts)), err=True)
     runtime.wait_for_background()
     return 0 if entry["status"] in (Status.OK, Status.SKIPPED) else 1
+
+
+def _slot_named(text: str, job: Job) -> int:
+    """A bare date means that day's first slot, or its midnight if it has none."""
+    instant = int(instant_of("--slot", text, job.zone))
+    with suppress(ValueError):
+        return next(slots_of_days(job, *[date.fromisoformat(text.strip())] * 2), instant)
+    return instant
+
+
+def _as_stored(runtime: Runtime, job: Job, overrides: dict[str, Any]) -> dict[str, bytes]:
+    if not overrides:
+        return {}
+    shown = fields_without_secrets(overrides, runtime.secrets().redactor)
+    return {"overrides": msgspec.json.encode(shown), "spec": msgspec.json.encode(job)}
 
 
 class _Echo:

@@ -6,6 +6,7 @@ from os.path import commonprefix
 from typing import Any
 
 import click
+import orjson
 
 from runner.base.errors import RunnerError
 from runner.base.home import Home
@@ -74,6 +75,7 @@ def print_runs(entries: list[Entry]) -> None:
 def _row(entry: Entry) -> tuple[object, ...]:
     details = [
         entry["trigger"] != Trigger.SCHEDULE and entry["trigger"],
+        entry["overrides"] and f"with {orjson.dumps(entry['overrides']).decode()}",
         entry["host"] and f"on {entry['host']}",
         entry["slots"] > 1
         and f"{count(entry['slots'], 'slot')} to {short_time(entry['last_slot'])}",

@@ -1,7 +1,7 @@
 """`status` and `why`."""
 
 from collections.abc import Iterable
-from textwrap import fill
+from textwrap import fill, indent
 from typing import Any
 
 import click
@@ -33,6 +33,7 @@ def status_command(as_json: bool) -> int:
             ("held", _reasons(report["held"])),
             ("held up", _reasons(report.get("held_up", []))),
             ("failing", _reasons(report["failing"])),
+            ("stale", _reasons([each for each in report["troubles"] if each["state"] == "stale"])),
             ("invalid", _few(report["invalid"])),
             (
                 "overdue",
@@ -42,7 +43,9 @@ def status_command(as_json: bool) -> int:
             ("spending", _spending(report["spending"]) if "spending" in report else None),
         ]
     )
-    if report["failing"] or report["overdue"] or report.get("held_up"):
+    if report["worth_a_look"]:
+        say("\nWorth a look:\n" + indent(_reasons(report["worth_a_look"]), "  "))
+    if report["worth_a_look"] or any(each["job"] for each in report["troubles"]):
         say("\n`runner why JOB` tells the story.")
     return 0 if report["ok"] else 1
 

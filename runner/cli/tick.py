@@ -26,11 +26,15 @@ from runner.registry.validate import load_registry
 )
 @click.option("--now", metavar="TIME", help="Rehearse: let the clock run on from TIME.")
 @click.option("--force", is_flag=True, help="Allow --now on a home that real ticks have served.")
+@click.option("--no-deliver", is_flag=True, help="With --now: send, save and remember nothing.")
 @json_option
-def tick_command(wait: bool, now: str | None, force: bool, as_json: bool) -> int:
+def tick_command(wait: bool, now: str | None, force: bool, no_deliver: bool, as_json: bool) -> int:
     """Start the jobs that are due. Your scheduler calls this once a minute."""
+    if no_deliver and not now:
+        raise click.UsageError("--no-deliver needs --now, or it would use up real slots")
     home = current_home()
-    report = tick(home, _clock_at(home, now) if now else Clock(), wait=wait, force=force)
+    clock = _clock_at(home, now) if now else Clock()
+    report = tick(home, clock, wait=wait, force=force, deliver=not no_deliver)
     if as_json or sys.stdout.isatty():
         with Ledger(home, read_only=True) as ledger:
             ids = range(min(report.entries, default=0), max(report.entries, default=-1) + 1)

@@ -14,6 +14,7 @@ _COLOURS = {
     **dict.fromkeys(("ok", "sent", "active"), "green"),
     **dict.fromkeys(("failed", "timeout", "interrupted", "dead", "invalid", "error"), "red"),
     **dict.fromkeys(("missed", "unknown", "pending", "warning", "paused"), "yellow"),
+    **dict.fromkeys(("failing", "stale", "overdue", "stuck", "flagged", "held up"), "red"),
     **dict.fromkeys(("running", "queued"), "cyan"),
 }
 

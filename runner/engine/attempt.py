@@ -25,6 +25,7 @@ class StepOutput(msgspec.Struct):
     silence: Reason | None = None
     format: str = "text"  # For a job that names none.
     is_trusted: bool = True  # Otherwise it may attach only the run's own files.
+    at: float | None = None  # When it was made, if that was before this attempt.
 
 
 class AttemptEnded(Unwind):
@@ -35,8 +36,8 @@ class AttemptEnded(Unwind):
 class Attempt:
     """Make it in the transaction that starts the run, so that `cancel` finds its folder.
 
-    `inputs` and `event` are given for a run whose causes are in another home's ledger. With `held`,
-    the work is done already, and only its release is left.
+    `inputs` and `event` are given for a run whose causes are not in this ledger's present. With
+    `held`, the work is done already, and only its release is left.
     """
 
     def __init__(
@@ -56,8 +57,10 @@ class Attempt:
         self.given_inputs = inputs
         self.event = event or runtime.ledger.runs.payload(run.id)
         self.held = held
+        self.is_admitted = False  # If set beforehand, the plugins are not asked.
+        self.collected: StepOutput | None = None  # If set beforehand, nothing is collected.
         self.secrets = runtime.secrets()
-        self.carried = runtime.ledger.jobs.carried(run.job_id)  # What earlier runs have left.
+        self.carried = runtime.ledger.jobs.carried_into(run)  # What earlier runs have left.
         self.carry: dict[str, bytes] = {}  # What this one leaves, if it succeeds.
         self.scratch = Scratch(runtime.home, run.id)
         self.scratch.create()

@@ -49,7 +49,7 @@ def _claim_job(tx: Transaction, row: JobRow, now: float) -> list[int | None]:
     tx.jobs.advance(row.id, next_slot, job.start_offset)
     entered = [tx.runs.enter(row.id, Trigger.SCHEDULE, slots, now) for slots in ranges]
     if entered and entered[-1] and ranges[-1].verdict.status is Status.MISSED:
-        tx.jobs.set_last_result(row.id, entered[-1])
+        tx.jobs.note_miss(row.id, entered[-1])
     return entered
 
 
@@ -92,6 +92,7 @@ def _apply_job_limits(
 
 
 def _overlap(job: Job, live: list[Run], now: float) -> Verdict | None:
+    live = [run for run in live if not run.is_past]  # A slot waits for those instead.
     if not (skip := skip_for_overlap(job, live, now)):
         return None
     return next(filter(None, (each.overlap_verdict(live[0]) for each in features())), skip)
@@ -119,7 +120,7 @@ def _follow_clock(tx: Transaction, now: float, correction: float) -> None:
         slots = job.schedule.slots_from(first + 1, job.zone) if job.schedule else ()
         kept = [first, *takewhile(minute.__gt__, slots)]
         tx.runs.shorten(run_id, kept[-1], len(kept), now)
-    tx.jobs.restart_all()
+    tx.jobs.restart_all(now)
     tx.messages.stop_waiting()
     tx.put("latest_tick", now)
     tx.put("prune_after", now)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -20,7 +20,7 @@ from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.lifecycle import FAILURES, Status
 from runner.model.message import Content
-from runner.model.run import Outcome, Result, Run, Trigger
+from runner.model.run import Outcome, Result, Run
 
 # Ticks arrive at about the same second of each minute, and a run fails a moment after one. Without
 # some slack, a delay of one minute would always take two.
@@ -49,9 +49,7 @@ def run_to_completion(attempt: Attempt) -> list[int]:
         if cancelled:
             return record(runtime, tx, run, job, Result(Outcome.cancelled()))
         state = tx.jobs.get(run.job_id).state
-        if state == JobState.REMOVED or (
-            state == JobState.PAUSED and run.trigger != Trigger.MANUAL
-        ):
+        if state == JobState.REMOVED or (state == JobState.PAUSED and not run.is_by_hand):
             stopped = Outcome(Status.CANCELLED, state, f"the job was {state}")
             stopped.logs = attempt.steps.logs
             return record(runtime, tx, run, job, Result(stopped))
@@ -111,17 +109,32 @@ def record(
         return []
 
     for name, value in outcome.carry.items():
-        tx.jobs.carry(run.job_id, name, value)
-    if outcome.shows_success or outcome.status in FAILURES:
-        tx.jobs.set_last_result(run.job_id, run.id)
-    if outcome.output:
-        tx.jobs.set_last_output(run.job_id, run.id)
+        # Input counts as handled only if somebody was told of it.
+        if not run.is_past or (name == "checkpoint" and not run.is_muted):
+            tx.jobs.carry(run.job_id, name, value)
+    at = run.slot if run.is_past else ended_at or now
+    if outcome.output and not _is_outdated(tx, run, "last_output"):
+        tx.jobs.note_output(run.job_id, run.id, at)
+    # Nobody watches a follow-up, so its failure counts whatever its slot.
+    if not _is_outdated(tx, run, "last_result") or (run.upstream and outcome.status in FAILURES):
+        if outcome.shows_success:
+            tx.jobs.note_success(run.job_id, run.id, at)
+        elif outcome.status in FAILURES:
+            tx.jobs.note_failure(run.job_id, run.id)
+        for feature in features():
+            feature.run_ended(runtime, tx, run, job, outcome)
+    if run.is_muted:
+        return []
     if message := result.message:
         for target in job.deliver:
             tx.messages.queue(run.id, target, message.content, now, message.files)
-    for feature in features():
-        feature.run_ended(runtime, tx, run, job, outcome)
     return enter_follow_ups(runtime, tx, run, job, outcome)
+
+
+def _is_outdated(tx: Transaction, run: Run, mark: Literal["last_output", "last_result"]) -> bool:
+    """Whether the job has had that for a later slot than this run's."""
+    marked = getattr(tx.jobs.get(run.job_id), mark) if run.is_past else None
+    return bool(marked and tx.runs.exists(marked) and tx.runs.get(marked).slot > run.slot)
 
 
 def _hold(runtime: Runtime, tx: Transaction, run: Run, held: Held) -> None:
@@ -137,7 +150,7 @@ def _may_retry(tx: Transaction, run: Run, job: Job, outcome: Outcome) -> bool:
         outcome.status in (Status.FAILED, Status.TIMEOUT)
         and not (outcome.permanent or run.record_only)
         and run.attempt <= job.retries
-        and run.trigger != Trigger.MANUAL
+        and not run.is_by_hand
         and tx.jobs.get(run.job_id).state in (JobState.ACTIVE, JobState.INVALID)
     )
 

@@ -3,6 +3,8 @@
 import sqlite3
 from typing import Any
 
+import msgspec
+
 from runner.base.times import iso, zone_named
 from runner.engine.hooks import features
 from runner.ledger.database import Ledger
@@ -43,6 +45,7 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> dict[str, Any]:
         "queue": row["queue"],
         "host": row["host"],
         "rehearsal": bool(row["record_only"]),
+        "overrides": row["overrides"] and msgspec.json.decode(row["overrides"]),
     }
     for feature in features():
         entry |= feature.describe_run(ledger, row["id"])

@@ -126,13 +126,19 @@ class EngineHooks:
     def judge(self, attempt: Attempt, collected: StepOutput | None) -> StepOutput:
         raise NotImplementedError
 
+    def must_start_over(self, attempt: Attempt) -> None:
+        """Its work was rejected, and `resume` must offer none of it to the next attempt."""
+
+    def worked(self, attempt: Attempt) -> None:
+        """After the work, whatever came of it. What is added to `steps.logs` is recorded too."""
+
     def attempt_ended(self, tx: Transaction, run: Run) -> None:
         """After every attempt, also one that is retried or only recorded."""
 
     def run_ended(
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
     ) -> None:
-        """After a run's last attempt."""
+        """After a run's last attempt, unless that tells nothing of how the job is now."""
 
     def describe_run(self, ledger: Ledger, run_id: int) -> dict[str, Any]:
         """Further keys for the run's entry in `history --json`."""

@@ -28,7 +28,7 @@ def miss(runtime: Runtime, tx: Transaction, run: Run) -> None:
     job = tx.jobs.get(run.job_id).job()
     reason = f"it was still waiting to start after max_late ({format_duration(_allowed(run, job))})"
     tx.runs.drop(run, Verdict(Status.MISSED, Reason.TOO_LATE, reason), runtime.clock.now())
-    tx.jobs.set_last_result(run.job_id, run.id)
+    tx.jobs.note_miss(run.job_id, run.id)
     for feature in features():
         feature.run_missed(runtime, tx, run, job, reason)
 

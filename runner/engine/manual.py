@@ -20,23 +20,37 @@ from runner.model.run import Run, Trigger
 from runner.process.steps import Echo
 
 
-def run_now(runtime: Runtime, job: Job, slot: int, echo: Echo, record_only: bool) -> int:
-    """Runs the job once, and makes the first delivery attempts. Returns the run's id."""
+class Busy(RunnerError):
+    """The job has a live run."""
 
-    def enter(tx: Transaction) -> Run:
-        job_id, now = _free_job(tx, job), runtime.clock.now()
-        return tx.runs.enter_unscheduled(job_id, Trigger.MANUAL, slot, now, record_only=record_only)
 
+def get_ready(runtime: Runtime) -> None:
+    """Does what a tick does before it starts anything."""
     require_room(runtime.home)
     runtime.ledger.check()
     recover(runtime)
     runtime.stop_on_signals()
     refresh(runtime)
+
+
+def run_now(
+    runtime: Runtime, job: Job, slot: int, echo: Echo, trigger: str = Trigger.MANUAL, **kind: object
+) -> int:
+    """Runs the job once, and makes the first delivery attempts. Returns the run's id.
+
+    Call `get_ready` first. `kind` has further columns for the entry, such as `record_only`.
+    """
+
+    def enter(tx: Transaction) -> Run:
+        job_id, now = _free_job(tx, job), runtime.clock.now()
+        return tx.runs.enter_unscheduled(job_id, trigger, slot, now, **kind)
+
     elsewhere = (feature.run_by_hand(runtime, job, enter, echo) for feature in features())
-    run = next(filter(None, elsewhere), None) or _run_here(runtime, job, enter, echo)
+    run = next(filter(None, elsewhere), None)
+    run = run or run_here(runtime, enter, lambda run: Attempt(runtime, run, job, echo=echo))
     # Runs that waited for this one, or for its room, need not wait for a tick.
     WorkerPool(runtime).spawn(workers_for_runs(runtime))
-    if not record_only:
+    if not (run.record_only or run.is_muted):
         deliver_now(runtime, job.deliver)
     return run.id
 
@@ -45,21 +59,24 @@ def _free_job(tx: Transaction, job: Job) -> int:
     if not (row := tx.jobs.named(job.name)):
         raise RunnerError(f'"{job.name}" has just been removed')
     if live := tx.runs.live(row.id):
-        raise RunnerError(
+        raise Busy(
             f'"{job.name}" is already {live[0].status} (run {live[0].id}); '
             "wait for it, or use `runner cancel`"
         )
     return row.id
 
 
-def _run_here(runtime: Runtime, job: Job, enter: Callable[[Transaction], Run], echo: Echo) -> Run:
+def run_here(
+    runtime: Runtime, enter: Callable[[Transaction], Run], make: Callable[[Run], Attempt]
+) -> Run:
+    """Starts the queued run that `enter` gives, and completes the attempt that `make` makes."""
     with runtime.ledger.transaction() as tx:
         run = enter(tx)
         # The worker of a run that has just ended may hold the lock for a moment longer.
         lock = try_lock(runtime.home, job_lock_name(run.job_id), wait=2)
         if not lock:
-            raise RunnerError(f'another process holds the lock of "{job.name}"')
-        attempt = Attempt(runtime, tx.runs.start(run, runtime.clock.now()), job, echo=echo)
+            raise Busy(f'another process holds the lock of "{tx.jobs.get(run.job_id).name}"')
+        attempt = make(tx.runs.start(run, runtime.clock.now()))
     try:
         run_to_completion(attempt)
     finally:

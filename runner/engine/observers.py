@@ -36,7 +36,7 @@ class Observers:
         self._tell("runner_run_finished", only_if_ended=True)
 
     def _tell(self, name: str, *, only_if_ended: bool = False) -> None:
-        if self._run.record_only:
+        if not _is_observed(self._run):
             return
         runtime, manager = self._runtime, self._plugins.manager
         observers = {each.plugin for each in getattr(manager.hook, name).get_hookimpls()}
@@ -60,6 +60,11 @@ class Observers:
         return declined - failed
 
 
+def _is_observed(run: Run) -> bool:
+    """A monitor would take the success of an old slot for a sign of life."""
+    return not (run.record_only or run.is_past)
+
+
 def _call(hook: Callable[..., object], event: RunEvent, earlier: Thread | None) -> None:
     def log(_: object, error: BaseException) -> None:
         logger().error('"%s": %s', event.job.name, event.redact(explain(error)))
@@ -72,7 +77,7 @@ def _call(hook: Callable[..., object], event: RunEvent, earlier: Thread | None) 
 
 def report_end_later(tx: Transaction, run: Run) -> None:
     """For a run that ends outside a worker. A tick may not wait for an observer's network."""
-    if run.attempt and not run.record_only:
+    if run.attempt and _is_observed(run):
         tx.remember(_UNREPORTED, tx.memory(_UNREPORTED) | {str(run.id): None})
 
 

@@ -46,7 +46,12 @@ def perform(attempt: Attempt, on_admitted: Callable[[], object] = lambda: None) 
     refusal = _guarded(attempt, lambda: _admit(attempt))
     if not isinstance(refusal, Held):
         on_admitted()
-    return refusal or _guarded(attempt, lambda: _work(attempt))
+    if refusal:
+        return refusal
+    ending = _guarded(attempt, lambda: _work(attempt))
+    for feature in features():
+        feature.worked(attempt)
+    return ending
 
 
 def _admit(attempt: Attempt) -> Result | Held | None:
@@ -58,6 +63,8 @@ def _admit(attempt: Attempt) -> Result | Held | None:
     attempt.scratch.fill(checkpoint=attempt.carried.get("checkpoint", b""), event=attempt.event)
     for feature in features():
         feature.prepare(attempt)
+    if attempt.is_admitted:
+        return None
 
     decision = _ask(attempt, runtime.plugins.hook.runner_admit, check=attempt.check)
     if isinstance(decision, Hold) and attempt.run.record_only:
@@ -92,14 +99,20 @@ def _work(attempt: Attempt) -> Result | Held:
 
 
 def _collect(attempt: Attempt, *, is_last: bool) -> StepOutput:
-    output = next(filter(None, [feature.resume(attempt) for feature in features()]), None)
-    if not output:
+    kept = [attempt.collected, *(feature.resume(attempt) for feature in features())]
+    if not (output := next(filter(None, kept), None)):
         if failure := attempt.steps.run(prepare_executor(attempt.context), is_last=is_last):
             raise AttemptEnded(failure)
         output = attempt.last_output()
         attempt.carry["checkpoint"] = _read_checkpoint(attempt)
-    for feature in features():
-        feature.collected(attempt, output)
+    attempt.collected = output
+    try:
+        for feature in features():
+            feature.collected(attempt, output)
+    except AttemptEnded as ended:
+        if is_last and ended.outcome.shows_success:  # All the work is done, and has nothing to say.
+            _verify(attempt, StepOutput(""))
+        raise
     return output
 
 
@@ -109,6 +122,10 @@ def _verify(attempt: Attempt, output: StepOutput) -> None:
     try:
         with handling_failures(fail_run_of(attempt.job)):
             hook(ctx=attempt.context, output=output.text, check=attempt.check)
+    except JobError as error:
+        for feature in features() if error.start_over else ():
+            feature.must_start_over(attempt)
+        raise
     finally:
         logs["stdout"] = stdout  # The log is to show what the job printed, and not a check.
 

@@ -9,6 +9,7 @@ from runner.engine.hooks import features
 from runner.engine.observers import has_unreported_ends
 from runner.engine.runtime import Runtime
 from runner.engine.troubles import has_unreported_faults
+from runner.ledger.database import Transaction
 from runner.ledger.jobs import DEFAULT_LANE
 from runner.model.decisions import Limit
 from runner.model.run import Run
@@ -20,6 +21,11 @@ def lane_of(limits: Iterable[Limit]) -> str:
 
 def limit_names(lane: str) -> list[str]:
     return lane.split("+")
+
+
+def can_run_here(tx: Transaction, run: Run) -> bool:
+    """False if one of its job's limits leaves no room on this host at any time."""
+    return all(tx.jobs.lanes()[tx.jobs.get(run.job_id).lane].values())
 
 
 def startable(runtime: Runtime, spare: int = 0) -> list[Run]:

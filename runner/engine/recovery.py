@@ -48,7 +48,7 @@ def _record_end(runtime: Runtime, run: Run) -> None:
     if not run.record_only:
         runtime.load_plugins()
     with runtime.ledger.transaction() as tx:
-        job = tx.jobs.get(run.job_id).job()
+        job = tx.jobs.of_run(run)
         result = _result_left_in(scratch, job)
         if _was_only_asking(scratch):
             tx.runs.hold(run, "its plugin is about to be asked again", 0, run.held_by)

@@ -113,6 +113,8 @@ def _update_job(
     has_moved = job and row.spec and _has_moved(row.job(), job)
     if has_moved or state != row.state:
         tx.jobs.log_change(row.id, edited_at if is_recent else now, state)
+    if row.state in _STOPPED:
+        row.active_since = now
     if has_moved or row.state in _STOPPED:
         starts_at_edit = is_recent or (job and isinstance(job.schedule, Once))
         row.next_slot, row.starts_at = None, edited_at if starts_at_edit else None

@@ -44,17 +44,19 @@ def quiet_tick(root: str, wait: bool) -> int:
     return code
 
 
-def tick(home: Home, clock: Clock, *, wait: bool = False, force: bool = False) -> TickReport:
+def tick(
+    home: Home, clock: Clock, *, wait: bool = False, force: bool = False, deliver: bool = True
+) -> TickReport:
     home.require_registry()
     try:
-        return _tick(Runtime(home, clock), wait, force)
+        return _tick(Runtime(home, clock), wait, force, deliver)
     except HomeFault as fault:
-        for feature in features():
+        for feature in features() if deliver else ():
             feature.home_failed(home, fault)
         raise
 
 
-def _tick(runtime: Runtime, wait: bool, force: bool) -> TickReport:
+def _tick(runtime: Runtime, wait: bool, force: bool, deliver: bool) -> TickReport:
     report, resumed = TickReport(), resume_stopped_workers(runtime.home)
     require_writable(runtime.home)
     with runtime:
@@ -66,6 +68,11 @@ def _tick(runtime: Runtime, wait: bool, force: bool) -> TickReport:
             )
         recover(runtime, resumed)
         _read_registry(runtime, report)
+        if not deliver:
+            from runner.engine.rehearsal import rehearse_due_slots
+
+            report.entries = rehearse_due_slots(runtime)
+            return report
         must_prune = _enter_due_runs(runtime, report)
         report_plugin_faults(runtime)
         queue_feature_messages(runtime)

@@ -95,7 +95,7 @@ def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:
             if no_room:
                 raise no_room
             if lock := try_job_lock(runtime.home, run.job_id):
-                job = tx.jobs.get(run.job_id).job()
+                job = tx.jobs.of_run(run)
                 # A held result stays queued while we ask, so that our death cannot lose it.
                 held = tx.runs.held_result(run.id) if run.reason_code == Reason.HELD else None
                 run = run if held else tx.runs.start(run, runtime.clock.now())

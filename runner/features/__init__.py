@@ -2,8 +2,8 @@
 
 Features do not import each other. Each layer looks for one module in every folder:
 
-fields.py     job fields and settings (`runner.registry.hooks`)
-plugin.py     the public hooks, as any plugin has them (`runner.plugins.hookspecs`)
+fields.py     job fields and settings that `Job` and `Settings` have (`runner.registry.hooks`)
+plugin.py     other fields and the public hooks, as in any plugin (`runner.plugins.hookspecs`)
 hooks.py      the engine's private hooks (`runner.engine.hooks`)
 views.py      lines for `status`, `why`, `validate` and `doctor` (`runner.views.hooks`)
 commands.py   commands, and the `SECTION` of the help that lists them

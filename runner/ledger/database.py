@@ -103,6 +103,10 @@ class Ledger(Reader):
     def settings(self) -> Settings:
         return _decode_settings(self.get("settings", b"{}"))
 
+    def present(self, now: float) -> float:
+        """`now`, unless `tick --now` has taken this home further."""
+        return max(now, self.get("latest_tick", now) if self.get("rehearsed") else now)
+
     def release_free_pages(self) -> None:
         self._db.executescript("PRAGMA incremental_vacuum")
 

@@ -38,6 +38,13 @@ def find_runs(
     ).fetchall()
 
 
+def last_results(db: Reader, statuses: Sequence[str]) -> set[int]:
+    """The runs that have one of these statuses, and are their job's last result."""
+    query = f"""SELECT runs.id FROM jobs CROSS JOIN runs ON runs.id = last_result
+                WHERE status IN ({", ".join("?" * len(statuses))})"""
+    return {run_id for (run_id,) in db.query(query, *statuses)}
+
+
 def recent_outcomes(db: Reader, job_name: str, limit: int) -> list[sqlite3.Row]:
     query = """SELECT id, status, silent FROM runs WHERE job = (SELECT id FROM jobs WHERE name = ?)
                ORDER BY id DESC LIMIT ?"""

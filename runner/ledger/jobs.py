@@ -6,6 +6,7 @@ import msgspec
 
 from runner.ledger.connection import Reader, Writer
 from runner.model.job import Job
+from runner.model.run import Run
 
 UNSEEN = 0  # As `due_at`: the next tick starts the job, at `starts_at` or in its own minute.
 DEFAULT_LANE = "script"  # The lane of the jobs that have no Limit.
@@ -35,6 +36,10 @@ class JobRow(msgspec.Struct):
     removed_at: float | None = None
     lane: str = DEFAULT_LANE  # Jobs that have the same limits share a lane.
     starts_at: float | None = None
+    active_since: float | None = None
+    succeeded_at: float | None = None
+    output_at: float | None = None
+    failures: int = 0  # In a row.
 
     def job(self) -> Job:
         assert self.spec
@@ -80,6 +85,17 @@ class Jobs:
         query = "SELECT name, value FROM carried WHERE job = ?"
         return dict(self._db.query(query, job_id).fetchall())
 
+    def carried_into(self, run: Run) -> dict[str, bytes]:
+        """All but the checkpoint concerns the job's next run, and not one for a past slot."""
+        carried = self.carried(run.job_id)
+        return {"checkpoint": carried.get("checkpoint", b"")} if run.is_past else carried
+
+    def of_run(self, run: Run) -> Job:
+        """The job as it is now, unless the run was given a version of its own."""
+        query = """SELECT coalesce(runs.spec, jobs.spec) FROM runs CROSS JOIN jobs ON jobs.id = job
+                   WHERE runs.id = ?"""
+        return _decode(self._db.value(query, run.id))
+
     def state_before(self, job_id: int, time: float) -> str | None:
         query = "SELECT state FROM changes WHERE job = ? AND at < ? ORDER BY rowid DESC LIMIT 1"
         state: str | None = self._db.value(query, job_id, time)
@@ -103,7 +119,7 @@ class JobWriter(Jobs):
         self._tx.execute(
             """UPDATE jobs SET state = :state, spec = :spec, timezone = :timezone, boot = :boot,
                    next_slot = :next_slot, due_at = :due_at, removed_at = :removed_at,
-                   starts_at = :starts_at, lane = :lane
+                   starts_at = :starts_at, lane = :lane, active_since = :active_since
                WHERE id = :id""",
             **msgspec.structs.asdict(row),
         )
@@ -120,8 +136,12 @@ class JobWriter(Jobs):
         query = "UPDATE jobs SET runs_started = runs_started + ? WHERE id = ?"
         self._tx.execute(query, slots, job_id)
 
-    def restart_all(self) -> None:
-        self._tx.execute("UPDATE jobs SET next_slot = NULL, starts_at = NULL, due_at = ?", UNSEEN)
+    def restart_all(self, now: float) -> None:
+        """For a clock that was set back."""
+        query = """UPDATE jobs SET next_slot = NULL, starts_at = NULL, due_at = :unseen,
+                       active_since = min(active_since, :now), output_at = min(output_at, :now),
+                       succeeded_at = min(succeeded_at, :now)"""
+        self._tx.execute(query, unseen=UNSEEN, now=now)
 
     def rename(self, old: str, new: str) -> None:
         # A removed job may still hold the new name, and keeps its history under another.
@@ -134,13 +154,23 @@ class JobWriter(Jobs):
         if row := self.named(name):
             self._tx.execute("DELETE FROM carried WHERE job = ?", row.id)
             self._tx.execute("DELETE FROM event_keys WHERE job = ?", row.id)
-            query = "UPDATE jobs SET runs_started = 0, last_output = NULL, last_result = NULL"
-            self._tx.execute(f"{query} WHERE id = ?", row.id)
+            query = """UPDATE jobs SET runs_started = 0, last_output = NULL, last_result = NULL,
+                           succeeded_at = NULL, output_at = NULL, failures = 0 WHERE id = ?"""
+            self._tx.execute(query, row.id)
 
-    def set_last_output(self, job_id: int, run_id: int) -> None:
-        self._tx.execute("UPDATE jobs SET last_output = ? WHERE id = ?", run_id, job_id)
+    def note_output(self, job_id: int, run_id: int, at: float) -> None:
+        query = "UPDATE jobs SET last_output = ?, output_at = ? WHERE id = ?"
+        self._tx.execute(query, run_id, at, job_id)
 
-    def set_last_result(self, job_id: int, run_id: int) -> None:
+    def note_success(self, job_id: int, run_id: int, at: float) -> None:
+        query = "UPDATE jobs SET last_result = ?, succeeded_at = ?, failures = 0 WHERE id = ?"
+        self._tx.execute(query, run_id, at, job_id)
+
+    def note_failure(self, job_id: int, run_id: int) -> None:
+        query = "UPDATE jobs SET last_result = ?, failures = failures + 1 WHERE id = ?"
+        self._tx.execute(query, run_id, job_id)
+
+    def note_miss(self, job_id: int, run_id: int) -> None:
         self._tx.execute("UPDATE jobs SET last_result = ? WHERE id = ?", run_id, job_id)
 
     def log_change(self, job_id: int, at: float, state: JobState) -> None:

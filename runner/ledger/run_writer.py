@@ -42,18 +42,10 @@ class RunWriter(Runs):
         return cursor.lastrowid if cursor.rowcount else None
 
     def enter_unscheduled(
-        self,
-        job_id: int,
-        trigger: str,
-        slot: int,
-        now: float,
-        *,
-        upstream: int | None = None,
-        record_only: bool = False,
+        self, job_id: int, trigger: str, slot: int, now: float, **columns: object
     ) -> Run:
         """Always makes an entry, since only a scheduled slot is unique."""
-        slots = SlotRange(slot, slot, 1, RUN)
-        run_id = self.enter(job_id, trigger, slots, now, upstream=upstream, record_only=record_only)
+        run_id = self.enter(job_id, trigger, SlotRange(slot, slot, 1, RUN), now, **columns)
         assert run_id
         return self.get(run_id)
 
@@ -71,8 +63,9 @@ class RunWriter(Runs):
                 *(now, *key, now - DAY),
             )
             return None
-        slot, upstream_id = (upstream.slot, upstream.id) if upstream else (int(now), None)
-        run = self.enter_unscheduled(job_id, event.kind, slot, now, upstream=upstream_id)
+        inherited = {"upstream": upstream.id, "is_past": upstream.is_past} if upstream else {}
+        slot = upstream.slot if upstream else int(now)
+        run = self.enter_unscheduled(job_id, event.kind, slot, now, **inherited)
         self._tx.execute("INSERT INTO payloads VALUES (?, ?)", run.id, event.payload())
         return run.id
 
@@ -140,6 +133,7 @@ class RunWriter(Runs):
             reason=outcome.reason,
             exit_code=outcome.exit_code,
             silent=outcome.status is Status.OK and not outcome.output,
+            output_bytes=len(outcome.output.encode(errors="replace")),
             finished_at=now,
         )
         self._keep_logs(run, outcome)
@@ -157,6 +151,8 @@ class RunWriter(Runs):
         """The only place where an entry's status or count of attempts changes."""
         attempt = attempts_after(transition, run.status, status, run.attempt)
         columns |= {"status": status, "attempt": attempt}
+        if status not in LIVE:
+            columns["spec"] = None  # It may hold a secret that was typed for this one run.
         changed = self._tx.execute(
             f"""UPDATE runs SET {", ".join(f"{name} = ?" for name in columns)}
                 WHERE id = ? AND status = ? AND attempt = ?""",
@@ -176,6 +172,10 @@ class RunWriter(Runs):
         logs = {**outcome.logs, "output": outcome.output}
         rows = [(run.id, run.attempt, name, text) for name, text in logs.items() if text]
         self._tx.execute_many("REPLACE INTO logs VALUES (?, ?, ?, ?)", rows)
+
+    def make_record_only(self, run_ids: list[int]) -> None:
+        query = "UPDATE runs SET record_only = true WHERE id = ?"
+        self._tx.execute_many(query, [(run_id,) for run_id in run_ids])
 
     def set_reason(self, run_id: int, code: str | None, reason: str | None) -> None:
         """Says what a live run waits for."""

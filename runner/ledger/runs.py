@@ -7,16 +7,17 @@ from runner.model.lifecycle import Status
 from runner.model.run import Result, Run
 
 _SELECT = """SELECT runs.id, job, trigger, slot, status, attempt, upstream, queue, reason_code,
-                 record_only, held_by FROM runs"""
+                 record_only, held_by, is_past, is_muted FROM runs"""
 _WITH_JOBS = "CROSS JOIN jobs ON jobs.id = job"
 _IS_LIVE = "status IN ('queued', 'running')"  # As the index runs_live spells it.
 # A paused job can be run by hand, and a plugin may hold that run.
-_MAY_START = "(jobs.state = 'active' OR jobs.state = 'paused' AND trigger = 'manual')"
+_MAY_START = """(jobs.state = 'active' OR jobs.state = 'paused'
+                 AND (trigger = 'manual' OR is_past AND upstream IS NULL))"""
 
 
 class Output(msgspec.Struct):
     job: str
-    finished_at: float
+    at: float  # When the run ended; or its slot, if it made up for an old one.
     text: str
 
 
@@ -125,12 +126,19 @@ class Runs:
 
     def output_of(self, run_id: int) -> Output | None:
         row = self._db.query(
-            f"""SELECT jobs.name, finished_at, text FROM runs {_WITH_JOBS}
+            f"""SELECT jobs.name, iif(is_past, slot, finished_at), text FROM runs {_WITH_JOBS}
                 JOIN logs ON run = runs.id AND logs.attempt = runs.attempt AND logs.name = 'output'
                 WHERE runs.id = ?""",
             run_id,
         ).fetchone()
         return Output(*row) if row else None
+
+    def last_with_output(self, job_id: int, latest_slot: float) -> Run | None:
+        """The run that had real output for the latest slot up to this one."""
+        clauses = """INDEXED BY runs_of_job
+            WHERE job = ? AND slot <= ? AND status = 'ok' AND NOT silent AND NOT record_only
+            ORDER BY slot DESC, id DESC LIMIT 1"""
+        return next(iter(self._select(clauses, job_id, latest_slot)), None)
 
     def payload(self, run_id: int) -> bytes | None:
         """The event that caused the run, as JSON."""

@@ -158,7 +158,24 @@ MIGRATIONS = [
     WHERE status IN ('queued', 'running')
         AND (trigger = 'guest' OR id IN (SELECT run FROM handoffs WHERE rehearsal));
     ALTER TABLE runs ADD COLUMN held_by TEXT;
+    ALTER TABLE runs ADD COLUMN is_past INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE runs ADD COLUMN is_muted INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE runs ADD COLUMN overrides BLOB;     -- the fields that were changed for this run
+    ALTER TABLE runs ADD COLUMN spec BLOB;          -- the job with those, while the run is live
+    ALTER TABLE runs ADD COLUMN output_bytes INTEGER;
     ALTER TABLE handoffs DROP COLUMN rehearsal;
+
+    ALTER TABLE jobs ADD COLUMN active_since REAL;  -- when it was added or resumed
+    ALTER TABLE jobs ADD COLUMN succeeded_at REAL;
+    ALTER TABLE jobs ADD COLUMN output_at REAL;
+    ALTER TABLE jobs ADD COLUMN failures INTEGER NOT NULL DEFAULT 0;    -- since that success
+    UPDATE jobs SET
+        active_since = (SELECT max(at) FROM changes WHERE job = jobs.id),
+        output_at = (SELECT finished_at FROM runs WHERE id = last_output),
+        succeeded_at = (
+            SELECT finished_at FROM runs INDEXED BY runs_of_job
+            WHERE job = jobs.id AND id <= last_result
+                AND (status = 'ok' OR reason_code = 'unchanged') ORDER BY id DESC LIMIT 1);
 
     -- The limits of each lane, which hold until a tick has read the registry again.
     INSERT INTO meta SELECT 'memory of lanes', CAST(json_object(

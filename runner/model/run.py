@@ -70,6 +70,13 @@ class Run(msgspec.Struct, frozen=True):
     reason_code: str | None
     record_only: bool  # Its outcome and logs are recorded, and nothing else follows from it.
     held_by: str | None = None  # The plugin that has held this attempt, if any.
+    is_past: bool = False  # It makes up for an old slot, and must not pass for the job's latest.
+    is_muted: bool = False  # It saves its output, but sends nothing and starts no other run.
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Then a command has entered it, and waits for its end."""
+        return self.trigger == Trigger.MANUAL or bool(self.is_past and not self.upstream)
 
     @property
     def is_delegated(self) -> bool:

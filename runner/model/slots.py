@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import date, datetime, tzinfo
 from functools import lru_cache
 from itertools import groupby, islice, takewhile, tee
 from typing import NamedTuple
 
-from runner.base.times import HOUR, MINUTE, format_duration, start_of_minute
+from msgspec.structs import replace
+
+from runner.base.times import HOUR, MINUTE, format_duration, span_of_days, start_of_minute
 from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Reason
@@ -74,6 +76,24 @@ def upcoming(job: Job, start: int, runs_started: int = 0) -> Iterator[int]:
         return iter([])
     runs_left = None if job.max_runs is None else max(0, job.max_runs - runs_started)
     return islice(_outside_quiet_hours(job, job.schedule.slots_from(start, job.zone)), runs_left)
+
+
+def slots_of_days(job: Job, first: date, last: date) -> Iterator[int]:
+    """Those outside the quiet hours, whether or not the job is paused or has runs left."""
+    start, end = span_of_days(first, last, job.zone)
+    return takewhile(end.__gt__, _any_slots_from(job, start))
+
+
+def _any_slots_from(job: Job, start: int) -> Iterator[int]:
+    return upcoming(replace(job, enabled=True, max_runs=None), start)
+
+
+def is_superseded(job: Job, slot: int, now: float) -> bool:
+    """Whether a later slot has come; or for a job without slots, a later day."""
+    if job.schedule in (None, Reboot()):
+        days = (datetime.fromtimestamp(each, job.zone).date() for each in (slot, now))
+        return next(days) < next(days)
+    return next(_any_slots_from(job, slot + 1), now + 1) <= now
 
 
 def why_no_slots(job: Job, now: float) -> str | None:

@@ -115,8 +115,9 @@ def fail_run_of(job: Job) -> Handler:
 
 def guard(plugin: Plugin, name: str, hook: pluggy.HookImpl, returns: Any) -> None:
     """`returns` is the type of the hook's answer: a class, a list of one for many, or None."""
-    # A built-in can hang only on a network, and a deadline would double the cost of checking a job.
-    is_quick = plugin.is_built_in and name not in _LONGER
+    # A built-in can hang only on a network or on a user's pattern, and a deadline would double the
+    # cost of checking a job.
+    is_quick = plugin.is_built_in and name not in (*_LONGER, "runner_verify")
     attempt = partial(_attempt, plugin, None if is_quick else name)
     if hook.wrapper or hook.hookwrapper:
         guarded = partial(_call_wrapper, attempt, hook.function, returns if hook.wrapper else None)

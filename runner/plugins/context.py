@@ -1,6 +1,7 @@
 """What plugins are told about the run that they serve or observe."""
 
 import sys
+import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -76,6 +77,7 @@ class Context:
         self.checkpoint: dict[str, Any] = {}
         self.inputs: list[Input] = []
         self.seconds_left = self.job.timeout
+        self.began_at = time.time()
         self.scratch = Scratch(self._home, self.run_id)
         self.env = job_environment(self._home, self.settings, self.job, self.slot, self.scratch)
         if self.event:

@@ -66,9 +66,18 @@ class JobField(Field, frozen=True):
 
     kind: ClassVar[str] = "job field"
     travels: bool = True  # False keeps its value in this home when another one makes the attempt.
+    # With an owner, its plugin never sees the values of a later plugin's field of the same name.
+    owner: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+    def of(self, job: Job, default: Any = None) -> Any:
+        return job.fields.get(self.key, default)
 
     def is_used_by(self, job: Job) -> bool:
-        return self.name in job.fields
+        return self.key in job.fields
 
 
 class Setting(Field, frozen=True):

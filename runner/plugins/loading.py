@@ -38,6 +38,8 @@ def load_plugins(
     catalog.manager.add_hookspecs(hookspecs)
     for module in feature_modules("plugin") if with_features else ():
         catalog.manager.register(module)  # It is our own code, so it needs no boundary.
+        for field in (each for each in vars(module).values() if isinstance(each, Field)):
+            catalog.add(Plugin(module.__name__, BUILT_IN, faults), field)
     for name, source, load in [*_installed(), *(_drop_ins(home) if home else ())]:
         catalog.plugins.append(plugin := Plugin(name, source, faults))
         plugin.disabled = plugin.name in disabled and not (all_built_ins and plugin.is_built_in)

@@ -33,6 +33,8 @@ class Scratch:
     stuck = _File()  # Exists if that process had to be killed.
     result = _File()  # What the ledger could not take. Empty if no room.
     cancel = _File()  # Its existence asks the worker to stop the run.
+    calls = _File()  # The tool calls that have been made, one JSON object a line.
+    answers = _File()  # In that form too: if it exists, it stands in for the tools.
     failure = _File()  # A Python function's reason for failing.
 
     def __init__(self, home: Home, run_id: int) -> None:

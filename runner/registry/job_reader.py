@@ -112,7 +112,8 @@ class JobReader:
                     values[key] = resolve(values.pop(key))
                 except ValueError as error:
                     problems.append(Problem(key, str(error)))
-        declared = {key: values.pop(key) for key in list(values) if key not in _CORE_JOB_FIELDS}
+        names = [name for name in values if name not in _CORE_JOB_FIELDS]
+        declared = {self._known[name].key: values.pop(name) for name in names}
         for feature in registry_hooks():
             problems += feature.complete_job(values, settings, plugins)
         return Job(**values, fields=declared)

@@ -10,7 +10,7 @@ from runner.secrets.detector import (
     without_secrets,
 )
 from runner.secrets.env import Secrets
-from runner.secrets.redactor import Redactor
+from runner.secrets.redactor import Redactor, fields_without_secrets
 
 __all__ = [
     "MASK",
@@ -18,6 +18,7 @@ __all__ = [
     "Redactor",
     "Secrets",
     "credentials_in",
+    "fields_without_secrets",
     "has_secret",
     "hide_credentials",
     "looks_secret",

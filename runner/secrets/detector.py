@@ -69,6 +69,8 @@ def hide_credentials(text: str) -> str:
 
 def without_secrets(text: str) -> str:
     """Masks the secrets that were typed into a prompt, a command or a script."""
+    if len(text) < 20 and not re.search(r"[=:\s/]", text):  # No shape fits a short, plain word.
+        return text
     for shape in _SHAPES_IN_TEXT:
         text = _mask(text, _secret_spans(shape, text))
     return text

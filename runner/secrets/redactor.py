@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
-from runner.secrets.detector import MASK
-from runner.secrets.spellings import base64_of, spellings
+from runner.secrets.detector import MASK, VARIABLE, looks_secret, without_secrets
+from runner.secrets.spellings import MIN_LENGTH, base64_of, spellings
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 _TELLING = 12
@@ -60,3 +61,16 @@ def _unfinished(data: bytes, secret: bytes) -> int:
     while at != -1 and not secret.startswith(data[at:]):
         at = data.find(secret[:1], at + 1)
     return len(data) if at == -1 else at
+
+
+def fields_without_secrets(value: Any, redactor: Redactor, name: str = "") -> Any:
+    """A job's fields, without the known secrets and without what only looks like one."""
+    if isinstance(value, dict):
+        return {key: fields_without_secrets(each, redactor, key) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [fields_without_secrets(each, redactor) for each in value]
+    if not isinstance(value, str):
+        return value
+    if len(value) >= MIN_LENGTH and looks_secret(name) and not VARIABLE.search(value):
+        return MASK.decode()
+    return without_secrets(redactor.text(value))

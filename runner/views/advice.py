@@ -53,5 +53,8 @@ ADVICE: dict[str, Advice] = {
     **dict.fromkeys(
         ("check_failed", "unreachable", "bad_feed"), Advice("script", "Look at what it checks.")
     ),
+    "expectation": Advice(
+        "verify", '`runner logs {job}` shows what it did. Mend the job, or its "expect".'
+    ),
     **{code: advice for feature in view_hooks() for code, advice in feature.advice.items()},
 }

@@ -6,7 +6,9 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from runner.base.home import Home
+from runner.base.times import DAY
 from runner.ledger.database import Ledger
+from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.problem import Finding, Problem
 from runner.model.settings import Settings
@@ -18,11 +20,20 @@ from runner.views.story import Story
 
 READ_LOGS = "Read `runner logs {job}`, mend it, and try it with `runner run {job}`."
 VALIDATE = "`runner validate` shows what is missing."
+ODD_AFTER = 3 * DAY  # A job that rests over a weekend is not odd.
 
 
 class Advice(NamedTuple):
     step: str | None  # The step that `why` blames.
     text: str  # What to do. `{job}` stands for the quoted name.
+
+
+class Ailment(NamedTuple):
+    """Something that needs a person. Without a `job`, it concerns the whole home."""
+
+    job: str | None
+    state: str
+    reason: str
 
 
 class ViewHooks:
@@ -34,6 +45,21 @@ class ViewHooks:
     ) -> tuple[dict[str, Any], list[str]]:
         """Further keys for `status --json`, and the sentences that ask for attention."""
         return {}, []
+
+    def ailments(
+        self, ledger: Ledger, jobs: list[tuple[JobRow, Job]], now: float
+    ) -> Iterable[Ailment]:
+        """What is wrong with any of these active jobs."""
+        return ()
+
+    def oddities(
+        self, ledger: Ledger, jobs: list[tuple[JobRow, Job]], now: float
+    ) -> Iterable[tuple[str, str]]:
+        """For "Worth a look": a job's name, and what is odd about it."""
+        return ()
+
+    def costs_of_runs(self, ledger: Ledger, job: Job, run_ids: list[int]) -> dict[int, float]:
+        return {}
 
     def needs_no_ticks(self, home: Home) -> bool:
         return False

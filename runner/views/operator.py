@@ -27,6 +27,7 @@ from runner.registry.job_reader import Entry
 from runner.registry.validate import Registry, load_registry
 from runner.secrets import Secrets
 from runner.views import jobs as job_views
+from runner.views.health import Health
 from runner.views.outlook import outlook
 from runner.views.status import status
 from runner.views.story import Story
@@ -60,8 +61,10 @@ class Operator:
     def jobs(self, recent: int = 0) -> list[Json]:
         """As `list`. With `recent`, each has that many of its last outcomes."""
         with self._ledger() as ledger:
+            health = Health(self._home, ledger, self._registry, self._now)
             jobs = [
-                job_views.job_summary(each, ledger, self._now) for each in self._registry.entries
+                job_views.job_summary(each, ledger, self._now) | {"health": health.of(each)}
+                for each in self._registry.entries
             ]
             for job in jobs if recent else ():
                 job["recent"] = list(map(dict, recent_outcomes(ledger, job["name"] or "", recent)))
@@ -69,7 +72,9 @@ class Operator:
 
     def show(self, job: str) -> Json:
         with self._ledger() as ledger:
-            return job_views.job_details(self._home, self._registry, job, ledger, self._now)
+            details = job_views.job_details(self._home, self._registry, job, ledger, self._now)
+            health = Health(self._home, ledger, self._registry, self._now)
+            return details | {"health": health.of(self._registry.entry(job))}
 
     def why(self, job: str, at: str | None = None) -> Json:
         with self._ledger() as ledger:

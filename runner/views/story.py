@@ -15,6 +15,7 @@ class Story(msgspec.Struct):
     job: Job | None
     row: JobRow | None
     at: float | None  # The time that was asked about, or None for the latest slot.
+    now: float
     verdict: str = ""
     slot: int | None = None
     run: dict[str, Any] | None = None

@@ -42,7 +42,7 @@ def why(home: Home, ledger: Ledger, entry: Entry, at: float | None, now: float) 
     """`at` is None for the latest slot."""
     row = ledger.jobs.named(entry.name or "")
     job = entry.job or (row.job() if row and row.spec else None)
-    story = Story(entry.name, job, row, at)
+    story = Story(entry.name, job, row, at, ledger.present(now))
     if job and (entry.job or at is not None):
         story.verdict = _Narrator(home, ledger, story, now).tell(job, at)
     else:
@@ -77,6 +77,10 @@ class _Narrator:
             verdict = self._tell_absence(job, due) if due else self._tell_no_slot(job)
         for feature in view_hooks():
             feature.explain(story, self._ledger)
+        if at is None and self._row and job.enabled:
+            for feature in view_hooks():
+                for _, oddity in feature.oddities(self._ledger, [(self._row, job)], story.now):
+                    self._say(f"Worth a look: {oddity.rstrip('.')}.")
         if at is None and self._row and self._row.state == JobState.REMOVED:
             self._say("The job has been removed.")
         elif at is None and not job.enabled and verdict != "paused":

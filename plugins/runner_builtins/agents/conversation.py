@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from pydantic_ai import Agent
+from pydantic_ai import Agent, AgentRunResult
 from pydantic_ai.exceptions import (
     FallbackExceptionGroup,
     UnexpectedModelBehavior,
@@ -18,6 +18,7 @@ from runner_builtins.agents.cooldowns import Unavailable, none_could_answer
 from runner_builtins.agents.endpoints import Endpoint
 from runner_builtins.agents.fields import caps_of
 from runner_builtins.agents.metered import MeteredModel
+from runner_builtins.agents.repair import as_expected, repair_request
 from runner_builtins.agents.scaffolding import answer_in, has_tool_call
 from runner_builtins.agents.toolsets import toolsets_for
 
@@ -38,17 +39,39 @@ def converse(
     )
     transcript.note("instructions", instructions)
     transcript.note("prompt", task)
-    turns = caps_of(ctx.job)["max_turns"]
+    return asyncio.run(_talk(ctx, agent, task, caps_of(ctx.job)["max_turns"]))
+
+
+async def _talk(ctx: Context, agent: Agent, task: str, turns: int) -> str:
+    result = await _ask(agent, task, turns, None)
+    answer = as_expected(ctx, _answer_of(result))
+    if request := repair_request(ctx, answer):
+        transcript.note("prompt", request)
+        try:
+            result = await _ask(agent, request, min(turns, result.usage.requests + 1), result)
+            return as_expected(ctx, _answer_of(result))
+        except JobError as error:  # The run then fails for what was wrong with the first reply.
+            transcript.note("no repair", error)
+    return answer
+
+
+async def _ask(
+    agent: Agent, prompt: str, turns: int, earlier: AgentRunResult[str] | None
+) -> AgentRunResult[str]:
+    history, usage = (earlier.all_messages(), earlier.usage) if earlier else (None, None)
+    limits = UsageLimits(request_limit=turns)
     try:
-        result = asyncio.run(agent.run(task, usage_limits=UsageLimits(request_limit=turns)))
+        return await agent.run(prompt, message_history=history, usage=usage, usage_limits=limits)
     except UsageLimitExceeded:
-        raise JobError(
-            f"the model had not finished after {turns} turns", "max_turns", permanent=True
-        ) from None
+        cause = f"the model had not finished after {turns} turns"
+        raise JobError(cause, "max_turns", permanent=True) from None
     except FallbackExceptionGroup as group:
         raise none_could_answer(group.exceptions) from None
     except UnexpectedModelBehavior as error:
         raise JobError(f"the model's reply was unusable: {error.message}", "bad_reply") from None
+
+
+def _answer_of(result: AgentRunResult[str]) -> str:
     answer = answer_in(result.output)
     if has_tool_call(answer):
         cause = "the model wrote a tool call as text; its server or template may not support tools"

@@ -32,8 +32,9 @@ def _start(ctx: Context) -> Command:
 
 def run_backend(ctx: Context, prompt: str) -> str:
     from runner_builtins.agents.backends import backend_for
+    from runner_builtins.agents.repair import as_expected
 
-    return backend_for(ctx).run(prompt)
+    return as_expected(ctx, backend_for(ctx).run(prompt))
 
 
 def _preview(ctx: Context) -> dict[str, Any]:

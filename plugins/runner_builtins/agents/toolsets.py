@@ -1,4 +1,4 @@
-"""Plugins' tools and MCP servers, as pydantic-ai toolsets. Every result is redacted and capped."""
+"""Plugins' tools and MCP servers, as pydantic-ai toolsets. Each call is redacted and recorded."""
 
 import inspect
 import json
@@ -13,9 +13,11 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
 
 from runner.api import Context, JobError
-from runner_builtins.agents import transcript
+from runner_builtins.agents import calls, transcript
+from runner_builtins.agents.calls import Call, Record, Unsuccessful
 from runner_builtins.agents.fields import toolsets_of
 from runner_builtins.agents.prompt import capped
+from runner_builtins.tools.files import stays_in_scratch
 
 MAX_RESULT_BYTES = 16_000
 
@@ -28,7 +30,9 @@ def toolsets_for(ctx: Context) -> list[AbstractToolset[Any]]:
         if each.toolset in names
     ]
     toolsets = [_mcp(ctx, name, servers[name]) for name in names if name in servers]
-    return [_Guarded(each, ctx) for each in (FunctionToolset(tools), *toolsets)]
+    record = Record(ctx.scratch.answers) if ctx.scratch.answers.exists() else None
+    ctx.scratch.calls.touch()
+    return [_Guarded(each, ctx, record) for each in (FunctionToolset(tools), *toolsets)]
 
 
 def _bound(ctx: Context, function: Any) -> Tool[Any]:
@@ -54,19 +58,32 @@ def _mcp(ctx: Context, name: str, server: dict[str, Any]) -> AbstractToolset[Any
 @dataclass
 class _Guarded(WrapperToolset[Any]):
     context: Context
+    record: Record | None
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str:
-        try:
-            result = await super().call_tool(name, tool_args, ctx, tool)
-        except Exception as error:  # The model may find another way.
-            raise ToolFailed(self._safe(f"{name} failed", str(error) or repr(error))) from None
-        return self._safe(
-            name, result if isinstance(result, str) else json.dumps(result, default=str)
-        )
+        arguments = self._redacted(json.loads(json.dumps(tool_args, default=str)))
+        has_raised = False
+        if self.record and not stays_in_scratch(self.context, name, tool_args):
+            call = self.record.answer(name, arguments)
+        else:
+            try:
+                result = await super().call_tool(name, tool_args, ctx, tool)
+            except Exception as error:  # The model may find another way.
+                result, has_raised = Unsuccessful(str(error) or repr(error)), True
+            text = result if isinstance(result, str) else json.dumps(result, default=str)
+            text = capped(self.context.redact(text), MAX_RESULT_BYTES)
+            call = Call(name, arguments, text, failed=isinstance(result, Unsuccessful))
+        calls.note(self.context, call)
+        transcript.note(f"{name} failed" if has_raised else name, call.result)
+        if has_raised:
+            raise ToolFailed(call.result)
+        return call.result
 
-    def _safe(self, heading: str, text: str) -> str:
-        text = capped(self.context.redact(text), MAX_RESULT_BYTES)
-        transcript.note(heading, text)
-        return text
+    def _redacted(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._redacted(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(self._redacted, value))
+        return self.context.redact(value) if isinstance(value, str) else value

@@ -11,13 +11,20 @@ from runner.api import format_duration
 _TONES = {
     **dict.fromkeys(("failed", "timeout", "interrupted", "failing", "invalid", "dead"), "bad"),
     **dict.fromkeys(("missed", "unknown", "overdue", "held up", "pending"), "warn"),
-    **dict.fromkeys(("running", "queued"), "busy"),
+    **dict.fromkeys(("stale", "stuck"), "bad"),
+    **dict.fromkeys(("flagged", "retrying"), "warn"),
+    **dict.fromkeys(("running", "queued", "held"), "busy"),
     **dict.fromkeys(("ok", "sent", "active"), "good"),
 }
 
 
 def tone(status: str) -> str:
     return _TONES.get(status, "quiet")
+
+
+def state_of(job: dict[str, Any]) -> str:
+    """Its health, or while that is good and nothing runs, whether it has slots to come."""
+    return str(job["state"] if job["health"]["state"] == "well" else job["health"]["state"])
 
 
 def worst(counts: dict[str, int]) -> str:
@@ -49,6 +56,7 @@ def dollars(usd: float | None) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "tone": tone,
+    "state": state_of,
     "worst": worst,
     "relative": relative,
     "seconds": seconds_of,

@@ -21,6 +21,7 @@ def measure(operator: Operator) -> CollectorRegistry:
     jobs = gauge("jobs", "Jobs in each state.", "state")
     for state in ("running", "held_up", "failing", "overdue", "invalid"):
         jobs.labels(state).set(len(status.get(state, ())))
+    jobs.labels("stale").set(sum(each["state"] == "stale" for each in status["troubles"]))
     for state in ("active", "paused"):
         jobs.labels(state).set(status["jobs"][state])
     messages = gauge(
@@ -34,6 +35,7 @@ def measure(operator: Operator) -> CollectorRegistry:
 
     # Not "job": Prometheus sets that label itself.
     is_failing = gauge("job_failing", "1 if the job's last result was a failure.", "name")
+    is_ok = gauge("job_ok", "0 if the job needs a person, for whatever reason.", "name")
     next_run = gauge("job_next_run_timestamp_seconds", "The job's next slot.", "name")
     last_run = gauge("job_last_run_timestamp_seconds", "When the job last started.", "name")
     duration = gauge(
@@ -46,6 +48,7 @@ def measure(operator: Operator) -> CollectorRegistry:
         name, last = job["name"], job["last_run"] or {}
         if name:
             is_failing.labels(name).set(name in failing)
+            is_ok.labels(name).set(job["health"]["ok"])
         if job["next_run"]:
             next_run.labels(name).set(_seconds(job["next_run"]))
         if last:

@@ -22,7 +22,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_ORDER = ("invalid", "held up", "failing", "overdue", "running", "active", "done", "paused")
+_ORDER = ("invalid", "held up", "failing", None, "active", "done", "paused")  # None: the rest.
 
 
 def serve(operator: Operator, port: int, more_hosts: Iterable[str]) -> None:
@@ -88,19 +88,15 @@ def _error(message: str, code: int) -> tuple[str, int]:
 def overview() -> str:
     status, wanted = g.operator.status(), request.args.get("q", "").strip().casefold()
     jobs = g.operator.jobs(recent=20) if status["jobs"]["total"] else []
-    troubles = {
-        each["job"]: (kind.replace("_", " "), each)
-        for kind in ("running", "overdue", "failing", "held_up")
-        for each in status[kind]
-    }
-    for each in jobs:
-        each["state"], entry = troubles.get(each["name"], (each["state"], {}))
-        each["reason"] = entry.get("reason") or next(iter(each["problems"]), None)
     jobs = [
         each for each in jobs if wanted in f"{each['name']} {' '.join(each['tags'])}".casefold()
     ]
-    jobs.sort(key=lambda each: _ORDER.index(each["state"]))
+    jobs.sort(key=lambda each: (each["health"]["ok"], _place(display.state_of(each))))
     return render_template("overview.html", status=status, jobs=jobs)
+
+
+def _place(state: str) -> int:
+    return _ORDER.index(state if state in _ORDER else None)
 
 
 def timeline() -> str:

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from runner.api import Context, tool
 
@@ -24,7 +26,9 @@ _OURS = (
 @tool("file")
 def read_file(ctx: Context, path: str, offset: int = 0) -> str:
     """Returns a text file's content, from a character offset."""
-    with open(_regular(_allowed(ctx, path)), encoding="utf-8-sig", errors="replace") as file:
+    real = _allowed(ctx, path)
+    source = copy if (copy := _in_scratch(ctx, real)) and copy.exists() else real
+    with open(_regular(source), encoding="utf-8-sig", errors="replace") as file:
         text = ctx.redact(file.read(_MAX_READ))  # Before paging, which could halve a secret.
     end = max(0, offset) + _PAGE
     more = f"\n[continues at offset {end} of {len(text)}]" if end < len(text) else ""
@@ -41,10 +45,28 @@ def list_files(ctx: Context, path: str = ".") -> str:
 @tool("file")
 def write_file(ctx: Context, path: str, content: str, append: bool = False) -> str:
     """Writes a text file. Files that are to last belong in state/."""
-    file = _allowed(ctx, path, writing=True)
+    real = _allowed(ctx, path, writing=True)
+    file = _in_scratch(ctx, real) or real
     file.parent.mkdir(parents=True, exist_ok=True)
     with open(_regular(file), "a" if append else "w", encoding="utf-8") as opened:
         return f"wrote {opened.write(content)} characters to {path}"
+
+
+def stays_in_scratch(ctx: Context, name: str, arguments: dict[str, Any]) -> bool:
+    """Whether a replay can make this call itself: a write, or a read of what it has written."""
+    called = ctx.plugins.offered("tool").get(name)
+    if called is read_file:
+        with suppress(OSError, ValueError):
+            copy = _in_scratch(ctx, _allowed(ctx, arguments["path"]))
+            return bool(copy and copy.exists())
+    return called is write_file and "RUNNER_REPLAY" in ctx.env
+
+
+def _in_scratch(ctx: Context, path: Path) -> Path | None:
+    if not (scratch := ctx.env.get("RUNNER_REPLAY")):
+        return None
+    home = ctx.home.resolve()
+    return Path(scratch, path.relative_to(home if path.is_relative_to(home) else path.anchor))
 
 
 def _allowed(ctx: Context, named: str, *, writing: bool = False) -> Path:

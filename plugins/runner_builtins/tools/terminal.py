@@ -16,6 +16,8 @@ _SECONDS = 600
 @tool("terminal")
 def shell(ctx: Context, command: str) -> str:
     """Runs a shell command and returns its output."""
+    from runner_builtins.agents.calls import Unsuccessful
+
     output, deadline = bytearray(), time.monotonic() + _SECONDS
     with subprocess.Popen(
         ctx.confine(["/bin/sh", "-c", command]),
@@ -42,5 +44,7 @@ def shell(ctx: Context, command: str) -> str:
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
             output += b"\n[killed after %d s]" % _SECONDS
-    status = f"\n[exit code {child.returncode}]" if child.returncode else ""
-    return output.decode(errors="replace") + status or "[no output]"
+    text = output.decode(errors="replace")
+    if child.returncode:
+        return Unsuccessful(f"{text}\n[exit code {child.returncode}]")
+    return text or "[no output]"

@@ -17,6 +17,8 @@ def fetch_url(ctx: Context, url: str) -> str:
     """Fetches a web page and returns its text."""
     from urllib.parse import urljoin
 
+    from runner_builtins.agents.calls import Unsuccessful
+
     for _ in range(_MAX_REDIRECTS + 1):
         reply = _get(ctx, url)
         if reply.status not in _REDIRECTS or not (location := reply.headers.get("Location")):
@@ -26,7 +28,8 @@ def fetch_url(ctx: Context, url: str) -> str:
     charset = re.search(r"charset=\"?([\w-]+)", kind)
     text = reply.body[:_MAX_BYTES].decode(charset[1] if charset else "utf-8", errors="replace")
     status = "" if reply.status == 200 else f"[status {reply.status}]\n"
-    return status + (_readable(text, url) if "html" in kind else text)
+    text = status + (_readable(text, url) if "html" in kind else text)
+    return text if reply.ok else Unsuccessful(text)
 
 
 def is_public(address: str) -> bool:

@@ -25,6 +25,7 @@ class Collected(msgspec.Struct):
     upstream: int | None
     failed_runs: int = 0
     event: bytes = b""  # A digest of the event that it was collected for.
+    began_at: float | None = None  # Of the attempt that collected it.
 
     def suits(self, run: Run, job: Job, event: bytes | None) -> bool:
         """Text that another command collected, or for other input, cannot stand in for this run."""

@@ -17,7 +17,7 @@ from runner.features.agents.reasons import AgentReason
 from runner.ledger.database import Ledger, Transaction
 from runner.model.job import Job
 from runner.model.lifecycle import FAILURES, Status
-from runner.model.run import Outcome, Reason, Run, Trigger
+from runner.model.run import Outcome, Reason, Run
 from runner.model.slots import Verdict
 from runner.plugins.context import Input
 
@@ -35,7 +35,8 @@ class Agents(EngineHooks):
             when = iso(unhandled.collected_at, job.zone)
             attempt.steps.log(f"Resuming from the text that was collected at {when}.")
             attempt.carry["checkpoint"] = unhandled.checkpoint
-            return StepOutput(unhandled.text)
+            attempt.context.began_at = unhandled.began_at or attempt.context.began_at
+            return StepOutput(unhandled.text, at=unhandled.collected_at)
         if unhandled and not run.record_only:
             with runtime.ledger.transaction() as tx:
                 collected.move_to_file(runtime, tx, run, job, unhandled, "has moved on")
@@ -47,8 +48,10 @@ class Agents(EngineHooks):
     def judge(self, attempt: Attempt, collected: StepOutput | None) -> StepOutput:
         context = attempt.context
         if collected:
-            kept = _keep_until_handled(attempt, collected.text)
-            context.inputs.append(Input(None, iso(kept.collected_at, context.job.zone), kept.text))
+            if collected.at is None:
+                collected.at = attempt.runtime.clock.now()
+                _keep_until_handled(attempt, collected.text, collected.at)
+            context.inputs.append(Input(None, iso(collected.at, context.job.zone), collected.text))
         attempt.scratch.checkpoint.write_bytes(b"")  # It is the collect step's, and we have it.
         context.seconds_left = attempt.steps.seconds_left
         failure = attempt.steps.run(prepare_agent(context))
@@ -63,6 +66,12 @@ class Agents(EngineHooks):
         # Text that a model was fed could have talked it into attaching what lies in state/.
         return StepOutput(reply.text, reply.silence, "markdown", is_trusted=not context.inputs)
 
+    def must_start_over(self, attempt: Attempt) -> None:
+        if not attempt.run.record_only and (unhandled := collected.waiting(attempt.carried)):
+            unhandled.step = b""  # It then suits no run, and the next one moves it to a file.
+            with attempt.runtime.ledger.transaction() as tx:
+                collected.keep(tx, attempt.run, unhandled)
+
     def attempt_ended(self, tx: Transaction, run: Run) -> None:
         store.abandon(tx, run.id)
 
@@ -70,7 +79,7 @@ class Agents(EngineHooks):
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
     ) -> None:
         # A provider's quota or a spent daily budget is no fault of the text's.
-        if outcome.status in FAILURES and not outcome.shared_cause:
+        if outcome.status in FAILURES and not (outcome.shared_cause or run.is_past):
             collected.count_failure(runtime, tx, run, job)
         if outcome.shows_success and job.agent and store.usage(tx, run.id):
             for feature in features():
@@ -89,11 +98,11 @@ class Agents(EngineHooks):
         exported = {}
         if job.agent:
             budgets = Budgets(runtime.settings, job, run.id, runtime.clock)
-            allowances = budgets.reserve_all(tx, may_wait=run.trigger != Trigger.MANUAL)
+            allowances = budgets.reserve_all(tx, may_wait=not run.is_by_hand)
             if allowances is None:
                 return _BUDGET_HELD
             exported["allowances"] = allowances
-        unhandled = collected.waiting(tx.jobs.carried(run.job_id))
+        unhandled = collected.waiting(tx.jobs.carried_into(run))
         if unhandled and not (
             run.record_only or unhandled.suits(run, job, tx.runs.payload(run.id))
         ):
@@ -107,20 +116,18 @@ class Agents(EngineHooks):
     def import_result(self, tx: Transaction, run: Run, exported: dict[str, Any]) -> None:
         requests = msgspec.convert(exported.get("requests", []), list[store.Request])
         store.replace_reserved(tx, run.id, requests)
-        if exported.get("collected") and not run.record_only:
+        if exported.get("collected") and not (run.record_only or run.is_past):
             tx.jobs.carry(run.job_id, collected.NAME, exported["collected"])
 
 
-def _keep_until_handled(attempt: Attempt, text: str) -> Collected:
-    runtime, run, job = attempt.runtime, attempt.run, attempt.job
-    found = collected.waiting(attempt.carried)
-    if found and found.suits(run, job, attempt.event):
-        return found
-    checkpoint, now = attempt.carry["checkpoint"], runtime.clock.now()
-    found = Collected(text, checkpoint, now, collected.step_of(job), run.upstream)
-    found.event = collected.digest_of(run, attempt.event)
-    if not run.record_only:
-        with runtime.ledger.transaction() as tx:
-            collected.keep(tx, run, found)
-        attempt.carried = runtime.ledger.jobs.carried(run.job_id)
-    return found
+def _keep_until_handled(attempt: Attempt, text: str, now: float) -> None:
+    runtime, run = attempt.runtime, attempt.run
+    if run.record_only or run.is_past:
+        return
+    found = Collected(
+        text, attempt.carry["checkpoint"], now, collected.step_of(attempt.job), run.upstream
+    )
+    found.event, found.began_at = collected.digest_of(run, attempt.event), attempt.context.began_at
+    with runtime.ledger.transaction() as tx:
+        collected.keep(tx, run, found)
+    attempt.carried = runtime.ledger.jobs.carried(run.job_id)

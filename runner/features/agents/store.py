@@ -72,6 +72,14 @@ def of_run(db: Reader, run_id: int) -> float:
     return float(db.value("SELECT total(cost_usd) FROM spending WHERE run = ?", run_id))
 
 
+def of_runs(db: Reader, run_ids: list[int]) -> dict[int, float]:
+    """Only for the runs whose whole cost is known."""
+    listed = ", ".join(map(str, run_ids))
+    query = f"""SELECT run, sum(cost_usd) FROM spending WHERE run IN ({listed})
+                GROUP BY run HAVING count(cost_usd) = count(*)"""
+    return dict(db.query(query).fetchall())
+
+
 def between(db: Reader, first_day: str, last_day: str) -> tuple[float, float]:
     """All dollars, and those of them that are only reserved."""
     query = """SELECT total(cost_usd), total(cost_usd) FILTER (WHERE state = 'reserved')

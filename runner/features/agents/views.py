@@ -8,6 +8,7 @@ from runner.features.agents import store
 from runner.features.agents.extensions import Agent, prepare_agent
 from runner.features.agents.reasons import AgentReason
 from runner.ledger.database import Ledger
+from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.problem import Problem
 from runner.model.settings import Settings
@@ -66,6 +67,9 @@ class AgentViews(ViewHooks):
     def costs_by_job(self, ledger: Ledger, first_day: str) -> dict[str, float]:
         rows = store.totals(ledger, "job", first_day, "9999-12-31")
         return {row["job"]: row["known_usd"] for row in rows}
+
+    def costs_of_runs(self, ledger: Ledger, job: Job, run_ids: list[int]) -> dict[int, float]:
+        return store.of_runs(ledger, run_ids) if job.agent else {}
 
     def preview(self, context: Context) -> dict[str, Any]:
         name = context.job.agent

@@ -11,6 +11,7 @@ from runner.features.alerts import store
 from runner.features.alerts.audience import TOLD, audience
 from runner.features.alerts.digest import queue_alerts
 from runner.features.alerts.incidents import Incidents
+from runner.features.alerts.plugin import ALERT_AFTER
 from runner.ledger.database import Transaction
 from runner.model.job import Job
 from runner.model.lifecycle import Status
@@ -53,13 +54,20 @@ class Alerts(EngineHooks):
         if run.trigger == Trigger.SCHEDULE:
             # It ends quietly, or one outage would end in a notice for every job.
             incidents.forget(f"missed {run.job_id}")
-        if outcome.shows_success:
+        if run.is_muted:
+            if outcome.shows_success:
+                incidents.forget(key)
+        elif outcome.shows_success:
             incidents.resolve(key, "is working again")
+        elif (in_a_row := tx.jobs.get(run.job_id).failures) < ALERT_AFTER.of(job, 1):
+            return
         elif cause := outcome.shared_cause:
             trouble = f'is stopping jobs, "{job.name}" among them: {outcome.reason}'
             incidents.report(f"shared {cause}", cause, trouble, job.alert, victim=run.job_id)
         elif outcome.status in _FAILURES:
             trouble, detail = _describe_failure(run, job, outcome)
+            if ALERT_AFTER.of(job, 1) > 1:
+                detail = f"That is {in_a_row:,} failures in a row. {detail}"
             incidents.report(key, f'"{job.name}"', trouble, job.alert, detail=detail)
 
     def slots_claimed(

@@ -1,11 +1,16 @@
 """The output of other runs that a run is given, by `after` and `context_from`."""
 
+from datetime import datetime, time, timedelta
+
 from runner.base.times import format_duration, iso
 from runner.features.pipelines.reasons import PipelineReason
 from runner.ledger.database import Ledger
+from runner.ledger.jobs import JobRow
+from runner.ledger.runs import Output
 from runner.model.decisions import Skip
 from runner.model.job import Job
 from runner.model.run import Run
+from runner.model.slots import is_superseded
 from runner.plugins.context import Input
 
 
@@ -13,19 +18,44 @@ def upstream_of(ledger: Ledger, run: Run, job: Job, now: float) -> list[Input] |
     """A run by hand gets the last output of the jobs that it comes after."""
     cause = ledger.runs.output_of(run.upstream) if run.upstream else None
     found = {cause.job: cause} if cause else {}
-    max_age = job.context_max_age
+    max_age, then = job.context_max_age, _as_of(run, job, ledger.present(now))
     for name in (*(() if cause else job.after), *job.context_from):
         row = ledger.jobs.named(job.name if name == "self" else name)
-        last = ledger.runs.output_of(row.last_output) if row and row.last_output else None
-        if last and (max_age is None or now - last.finished_at <= max_age):
+        until = run.slot - 1 if then and name == "self" else then
+        last = _last_output(ledger, row, until) if row else None
+        age = (then or now) - last.at if last else 0
+        if last and (max_age is None or age <= max_age):
             found.setdefault(last.job, last)
         # Its own output is optional, or a job that was silent for a while could never run again.
-        elif max_age is not None and name != "self":
-            if not last:
-                return Skip(f'"{name}" has no output yet', PipelineReason.CONTEXT_TOO_OLD)
-            age = format_duration(now - last.finished_at)
-            return Skip(f'the last output of "{name}" is {age} old', PipelineReason.CONTEXT_TOO_OLD)
-    return [Input(each.job, iso(each.finished_at, job.zone), each.text) for each in found.values()]
+        elif name == "self":
+            continue
+        elif last:
+            return _too_old(f'the last output of "{name}" is {format_duration(age)} old')
+        elif then and row and row.last_output:
+            return _too_old(f'the ledger has no output of "{name}" from that time')
+        elif max_age is not None:
+            return _too_old(f'"{name}" has no output yet')
+    return [Input(each.job, iso(each.at, job.zone), each.text) for each in found.values()]
+
+
+def _as_of(run: Run, job: Job, now: float) -> int | None:
+    """For a run that makes up for an old slot: the last slot whose output it may see."""
+    if not run.is_past or not (run.upstream or is_superseded(job, run.slot, now)):
+        return None
+    slot = datetime.fromtimestamp(run.slot, job.zone)
+    names_a_day = not (job.schedule or run.upstream) and slot.time() == time()
+    return int((slot + timedelta(days=1)).timestamp()) - 1 if names_a_day else run.slot
+
+
+def _last_output(ledger: Ledger, row: JobRow, until: int | None) -> Output | None:
+    if until is None:
+        return ledger.runs.output_of(row.last_output) if row.last_output else None
+    run = ledger.runs.last_with_output(row.id, until)
+    return ledger.runs.output_of(run.id) if run else None
+
+
+def _too_old(reason: str) -> Skip:
+    return Skip(reason, PipelineReason.CONTEXT_TOO_OLD)
 
 
 def as_file(job: Job, inputs: list[Input]) -> str:

@@ -1,18 +1,21 @@
 """What `why`, `show` and a dry run say about the links between jobs."""
 
 import shlex
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
+from runner.base.times import MINUTE, format_duration, start_of_minute
 from runner.engine.history import history
 from runner.features.pipelines.reasons import PipelineReason, PipelineTrigger
 from runner.ledger.database import Ledger
+from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.plugins.context import Context, Input
 from runner.registry.validate import Registry
-from runner.views.hooks import Advice, ViewHooks
+from runner.views.hooks import ODD_AFTER, Advice, ViewHooks
 from runner.views.story import Story
 
 _ADVICE: dict[str, Advice] = {
@@ -21,6 +24,7 @@ _ADVICE: dict[str, Advice] = {
         "state", 'Ask `runner why` about that job, or raise "context_max_age".'
     ),
 }
+_RUNS_SEARCHED = 20
 _CAUSES: dict[str, str] = {PipelineTrigger.AFTER: "by the job that it comes after"}
 
 
@@ -32,14 +36,31 @@ class PipelineViews(ViewHooks):
         return "after the jobs that it follows" if job.after else None
 
     def explain(self, story: Story, ledger: Ledger) -> None:
-        upstream = story.job.after if story.job and story.at is None else ()
-        for row in filter(None, map(ledger.jobs.named, upstream)):
-            for last in history(ledger, job_ids=[row.id], limit=1):
-                had_output = last["status"] == Status.OK and not last["silent"]
-                if last["id"] > (story.run or {}).get("id", 0) and not had_output:
-                    ending = "silent" if last["silent"] else last["status"]
-                    advice = f"Ask `runner why {shlex.quote(row.name)}`."
-                    story.say(f'It comes after "{row.name}", whose latest run is {ending}.', advice)
+        """An upstream run that had no output leaves no entry for this job."""
+        until = None if story.at is None else start_of_minute(story.at) + MINUTE
+        for row in filter(None, map(ledger.jobs.named, story.job.after if story.job else ())):
+            advice = f"Ask `runner why {shlex.quote(row.name)}`."
+            runs = history(ledger, job_ids=[row.id], until=until, limit=_RUNS_SEARCHED)
+            last = next((each for each in runs if not each["rehearsal"]), None)
+            if not last:
+                story.say(f'It comes after "{row.name}", which had not run.', advice)
+            elif last["id"] > (story.run or {}).get("id", 0) and (cause := _no_output(last)):
+                when = last["slot"][:16].replace("T", " ")
+                sentence = f'It did not start for {when}: it comes after "{row.name}", {cause}.'
+                story.say(sentence, advice)
+
+    def oddities(
+        self, ledger: Ledger, jobs: list[tuple[JobRow, Job]], now: float
+    ) -> Iterator[tuple[str, str]]:
+        for row, job in jobs:
+            upstream = list(filter(None, map(ledger.jobs.named, job.after)))
+            if job.schedule or not upstream:
+                continue
+            since = max(row.active_since or now, *(each.output_at or 0 for each in upstream))
+            silent_for = max(each.succeeded_at or 0 for each in upstream) - since
+            if silent_for >= ODD_AFTER:
+                names = " and ".join(f'"{each.name}"' for each in upstream)
+                yield job.name, f"it waits for {names}, silent for {format_duration(silent_for)}"
 
     def links(self, registry: Registry, name: str) -> dict[str, Any]:
         job = registry.entry(name).job
@@ -56,3 +77,9 @@ class PipelineViews(ViewHooks):
 
     def preview(self, context: Context) -> dict[str, Any]:
         return {"require": msgspec.to_builtins(context.job.require)}
+
+
+def _no_output(run: dict[str, Any]) -> str | None:
+    if run["silent"]:
+        return f"which was silent ({run['reason']}), and only real output starts it"
+    return None if run["status"] == Status.OK else f"whose run is {run['status']}"

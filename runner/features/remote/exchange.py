@@ -85,7 +85,7 @@ def _round(runtime: Runtime) -> bool:
                 store.mark_silent(tx, run.id, None)
         else:
             for run in ready:
-                has_news |= hand_over(runtime, tx, run, tx.jobs.get(run.job_id).job())
+                has_news |= hand_over(runtime, tx, run, tx.jobs.of_run(run))
         _report_troubles(runtime, tx)
     return has_news
 

@@ -97,7 +97,7 @@ def _unpack(written: bytes, registry: Registry) -> tuple[Errand, Job]:
     except msgspec.DecodeError as error:
         raise JobError(f"its host cannot read it, and may need an upgrade: {error}") from None
     unknown = errand.job.keys() - _KNOWN_HERE
-    unknown |= job.fields.keys() - registry.plugins.of(JobField)
+    unknown |= job.fields.keys() - {each.key for each in registry.plugins.of(JobField).values()}
     if unknown:
         raise JobError(f'its host lacks the plugin or version that knows "{min(unknown)}"')
     problems, _ = check_job(replace(job, queue=None), registry.settings, registry.plugins)

@@ -47,7 +47,7 @@ def hand_over(runtime: Runtime, tx: Transaction, run: Run, job: Job) -> bool:
         upstream=run.upstream,
         record_only=bool(run.record_only),
         inputs=inputs,
-        carried=tx.jobs.carried(run.job_id),
+        carried=tx.jobs.carried_into(run),
         # A follow-up travels without its event, which a host of the first release would refuse.
         event=(not run.upstream and tx.runs.payload(run.id)) or msgspec.UNSET,
         **exported,
@@ -59,7 +59,7 @@ def hand_over(runtime: Runtime, tx: Transaction, run: Run, job: Job) -> bool:
 
 def _for_travel(runtime: Runtime, job: Job) -> Job:
     """Without the targets, which may hold tokens and are of no use there."""
-    staying = {name for name, field in runtime.plugins.of(JobField).items() if not field.travels}
+    staying = {field.key for field in runtime.plugins.of(JobField).values() if not field.travels}
     fields = {name: value for name, value in job.fields.items() if name not in staying}
     return replace(job, deliver=(), alert=(), meta=None, schedule=None, fields=fields)
 

@@ -52,7 +52,7 @@ def give_up(runtime: Runtime, tx: Transaction, handoff: Handoff, outcome: Outcom
     run = tx.runs.get(handoff.run_id)
     store.remove_handoff(tx, run.id)
     tx.remember(GIVEN_UP, tx.memory(GIVEN_UP) | {handoff.key: run.queue})
-    record(runtime, tx, run, tx.jobs.get(run.job_id).job(), Result(outcome))
+    record(runtime, tx, run, tx.jobs.of_run(run), Result(outcome))
 
 
 def _record_silence(runtime: Runtime, tx: Transaction, handoff: Handoff, silence: float) -> None:
@@ -92,7 +92,7 @@ def _record_report(
         runtime,
         tx,
         run,
-        tx.jobs.get(run.job_id).job(),
+        tx.jobs.of_run(run),
         Result(report.outcome, report.message),
         cancelled=handoff.stop == Reason.CANCELLED,
         ended_at=tx.runs.started_at(run.id) + report.seconds,

@@ -1,6 +1,7 @@
 """What `status` and `why` say about queues."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from runner.base.home import Home
@@ -8,10 +9,11 @@ from runner.engine.history import entry_of
 from runner.features.remote.reasons import QUEUE_TROUBLES, RemoteReason, RemoteTrigger
 from runner.features.remote.store import HOST_LOCK
 from runner.ledger.database import Ledger
+from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.run import Reason
 from runner.model.settings import Settings
-from runner.views.hooks import Advice, ViewHooks
+from runner.views.hooks import Advice, Ailment, ViewHooks
 from runner.views.story import Story
 
 _ADVICE: dict[str, Advice] = {
@@ -46,6 +48,13 @@ class RemoteViews(ViewHooks):
             runs = "run is held up by its" if number == 1 else "runs are held up by their"
             sentences.append(f"{number} {runs} queue: {QUEUE_TROUBLES[code]}.")
         return {"held_up": [entry_of(ledger, run.id) for run in held_up]}, sentences
+
+    def ailments(
+        self, ledger: Ledger, jobs: list[tuple[JobRow, Job]], now: float
+    ) -> Iterator[Ailment]:
+        runs = (entry_of(ledger, run.id) for run in ledger.runs.waiting_for(*QUEUE_TROUBLES))
+        for job, reason in {each["job"]: each["reason"] for each in runs if each}.items():
+            yield Ailment(job, "held up", reason)
 
     def needs_no_ticks(self, home: Home) -> bool:
         """The lock's file exists if `runner worker` has ever run in this home."""

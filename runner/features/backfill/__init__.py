@@ -1,0 +1,1 @@
+"""`backfill`: running the past slots of a job that have no success."""

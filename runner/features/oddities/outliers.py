@@ -1,0 +1,23 @@
+"""Whether a value is far from those before it."""
+
+from statistics import median
+
+LEAST_HISTORY = 7
+_SETTLING = 2  # A change stays odd for this many further runs, and is then the new normal.
+_BEYOND_ALL, _BEYOND_USUAL = 3, 5
+
+
+def usual_if_far(values: list[float], least_difference: float) -> float | None:
+    """The usual value, if the first of these, which is the newest, is far from the others.
+
+    It must be a multiple or a fraction of every earlier value, so noise widens what is allowed.
+    """
+    newest, *earlier = values
+    if len(earlier) < LEAST_HISTORY:
+        return None
+    if len(earlier) >= LEAST_HISTORY + _SETTLING:
+        del earlier[:_SETTLING]
+    usual = median(earlier)
+    is_above = newest > max(_BEYOND_ALL * max(earlier), _BEYOND_USUAL * usual)
+    is_below = newest < min(min(earlier) / _BEYOND_ALL, usual / _BEYOND_USUAL)
+    return usual if (is_above or is_below) and abs(newest - usual) >= least_difference else None

@@ -1,0 +1,59 @@
+"""A job that is only ever skipped, and a run that is unlike the job's others."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+
+from runner.base.times import format_duration
+from runner.features.oddities import store
+from runner.features.oddities.outliers import usual_if_far
+from runner.ledger.database import Ledger
+from runner.ledger.jobs import JobRow
+from runner.model.job import Job
+from runner.model.lifecycle import Status
+from runner.model.run import Reason
+from runner.views.hooks import ODD_AFTER, ViewHooks, view_hooks
+
+# For each measure: the least difference that matters, and how a value is put in words.
+_MEASURES: dict[str, tuple[float, Callable[[float], str]]] = {
+    "took": (5, format_duration),
+    "cost": (0.01, "${:,.4f}".format),
+    "printed": (200, "{:,.0f} bytes".format),
+}
+
+
+class Oddities(ViewHooks):
+    def oddities(
+        self, ledger: Ledger, jobs: list[tuple[JobRow, Job]], now: float
+    ) -> Iterator[tuple[str, str]]:
+        for row, job in jobs:
+            entries = store.recent_entries(ledger, row.id)
+            for text in (*_only_skipped(ledger, row, entries), *_outliers(ledger, job, entries)):
+                yield job.name, text
+
+
+def _only_skipped(ledger: Ledger, row: JobRow, entries: list[sqlite3.Row]) -> Iterator[str]:
+    since_result = (each for each in entries if each["id"] > (row.last_result or 0))
+    skips = (each for each in since_result if each["status"] == Status.SKIPPED)
+    if last := next((each for each in skips if each["reason_code"] != Reason.QUIET_HOURS), None):
+        first = store.first_skip_after(ledger, row.id, row.last_result or 0, row.active_since or 0)
+        if first and last["slot"] - first >= ODD_AFTER:
+            yield f"only skipped for {format_duration(last['slot'] - first)}: {last['reason']}"
+
+
+def _outliers(ledger: Ledger, job: Job, entries: list[sqlite3.Row]) -> Iterator[str]:
+    """A silent run is compared with silent ones, since a job with news has more to do."""
+    successes = [each for each in entries if each["status"] == Status.OK]
+    if not (alike := [each for each in successes if each["silent"] == successes[0]["silent"]]):
+        return
+    ids = [each["id"] for each in alike]
+    costs = {k: v for each in view_hooks() for k, v in each.costs_of_runs(ledger, job, ids).items()}
+    series = {
+        "took": [each["seconds"] for each in alike],
+        "cost": [costs.get(run_id) for run_id in ids],
+        "printed": [each["output_bytes"] for each in alike],
+    }
+    for verb, values in series.items():
+        least, in_words = _MEASURES[verb]
+        known = [each for each in values if each is not None]
+        if values[0] is not None and (usual := usual_if_far(known, least)) is not None:
+            yield f"run {ids[0]} {verb} {in_words(known[0])}, against a usual {in_words(usual)}"
