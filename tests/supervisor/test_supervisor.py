@@ -1,9 +1,12 @@
 import json
+import sys
+from subprocess import run
 
 import pytest
 
 from fakes.discord_bots import DiscordBots
 from runner_builtins.supervisor.checks import Criteria, Work, objection_to
+from runner_builtins.supervisor.findings import open_escalations
 from support.chats import QUICK, connect
 from support.helpers import at
 
@@ -177,3 +180,132 @@ def test_a_peers_new_failure_is_news_also_in_an_embed(two, bots):
 )
 def test_scores_as_reports_write_them(text, passes):
     assert (objection_to(Work("1", text, 0), Criteria(min_score=7), 0, False) is None) == passes
+
+
+def supervising(home, *jobs):
+    params = {"operator": "ada", "jobs": [job["name"] for job in jobs]}
+    supervisor = {"name": "s", "collector": "supervise", "params": params, "mentions": ["ada"]}
+    home.write_registry([*jobs, supervisor], defaults={"no_agent": True, "alert": False})
+
+
+def escalations_in_status(home):
+    return [line for line in home.json("status", exits=1)["attention"] if "Escalation" in line]
+
+
+def test_status_shows_a_proposal_until_a_person_resolves_it(home):
+    supervising(home, {"name": "a", "command": "cat says"})
+    for says in ("I propose moving the schedule to 07:00.", "Talks failed."):
+        home.write("says", says)
+        home.run("a")
+        home.run("s")
+    [escalation] = home.json("supervisor", "list")
+    assert escalations_in_status(home) == [
+        f'Escalation {escalation["id"]} is open for "a": it proposes a change: I propose moving '
+        f"the schedule to 07:00. Close it with `runner supervisor resolve {escalation['id']}`."
+    ]
+    home.cli("supervisor", "resolve", escalation["id"])
+    assert escalations_in_status(home) == []
+
+
+def test_a_finding_names_the_reviewed_job_or_else_the_supervisor(tmp_path):
+    verdict = {"id": "1-1", "status": "open", "reason": "it\x1b[2J\nfailed"}
+    verdicts = [verdict | {"subject": each} for each in ("a", "the peer", "channel 12")]
+    verdicts.append(verdict | {"subject": "b", "status": "recovered"})
+    found = list(open_escalations("s", json.dumps({"verdicts": verdicts}).encode(), tmp_path))
+    assert [each.job for each in found] == ["a", "s", "s"]
+    assert all(each.status == "warning" and each.message.isprintable() for each in found)
+    assert list(open_escalations("s", b"", tmp_path)) == []
+
+
+@pytest.mark.slow
+def test_status_loads_no_more_of_the_supervisor_without_its_jobs(home):
+    home.write_registry([{"name": "a", "command": "true"}])
+    argv = [sys.executable, "-X", "importtime", "-P", "-m", "runner", "--home", home.path, "status"]
+    assert "supervisor.findings" not in run(argv, env=home.env, capture_output=True).stderr.decode()
+    supervising(home)
+    assert "supervisor.findings" in run(argv, env=home.env, capture_output=True).stderr.decode()
+
+
+@pytest.mark.slow
+def test_an_open_escalation_causes_no_other(home):
+    supervising(
+        home,
+        {"name": "a", "command": "echo Flagging this for human review"},
+        {"name": "shows", "command": "runner status || true"},
+        {"name": "health", "command": "runner status"},
+    )
+    home.cli("edit", "s", "--param", 'jobs=["a", "shows", "health", "s"]')
+    home.run("a")
+    assert "asks for review" in home.run("s")["output"]
+    assert "human review" in home.run("shows")["output"]
+    assert home.run("health")["status"] == "failed"
+    assert not home.run("s")["output"]
+    assert [each["subject"] for each in home.json("supervisor", "list")] == ["a"]
+
+
+def test_rehearsals_are_not_reviewed(home):
+    supervising(home, {"name": "a", "command": "[ -e fine ]"})
+    home.run("a")
+    home.write("fine", "")
+    home.run("a", "--no-deliver")
+    assert "a: it failed" in home.run("s")["output"]
+    home.run("a", "--no-deliver")
+    home.run("s")
+    assert [each["status"] for each in home.json("supervisor", "list", "--all")] == ["open"]
+
+
+@pytest.mark.slow
+def test_our_status_counts_neither_a_rehearsal_nor_our_own_escalation(home, bots):
+    join(home, bots, WORKER, ASKER)
+    home.add_job("report", command="echo done")
+    home.cli("edit", "supervisor-peer", "--enabled", "--param", 'jobs=["report"]')
+    home.run("report", "--no-deliver")
+    talk([home], "08:00")
+    for clock, marker in (("09:00", "[REVIEW_REQUEST]"), ("10:00", "[STATUS_REQUEST]")):
+        bots.say(ASKER, f"{marker} <@{WORKER}>")
+        talk([home], clock)
+    empty, status = (each.text for each in bots.messages)
+    assert "has no text" in empty and len(escalations_in_status(home)) == 1
+    assert "as of 1970" in status and "none failing" in status
+
+
+@pytest.mark.slow
+def test_a_peers_report_goes_to_the_reviewer_and_a_known_failure_hides_no_proposal(
+    home, bots, models
+):
+    join(home, bots, WORKER, ASKER)
+    home.cli("edit", "supervisor-peer", "--enabled", "--param", "reviewer=supervisor-model-review")
+    home.cli("edit", "supervisor-peer", "--param", "max_age=9999d")
+    models.script += ["PASS", "The total is negative."]
+    talk([home], "08:00")
+    reports = ["0 FAILED", "Sold -4", "2 failed.", "2 failed. I suggest raising the timeout."]
+    for hour, report in enumerate(reports, 10):
+        bots.say(ASKER, f"[REVIEW_REQUEST] <@{WORKER}> {report}")
+        talk([home], f"{hour}:00")
+    ack, model, failure, proposal = (each.text for each in bots.messages)
+    assert ack.startswith("[ACK]") and "total is negative" in model and len(models.bodies) == 2
+    assert "it failed" in failure and "it proposes" in proposal and "it failed" not in proposal
+
+
+def test_a_channel_is_read_whatever_the_size_and_shape_of_its_posts(home, bots):
+    join(home, bots, ASKER, WORKER)
+    home.cli("edit", "supervisor-review", "--param", "channel=${DISCORD_HOME_CHANNEL}")
+    home.run("supervisor-review")
+    for _ in range(100):
+        bots.say(PERSON, "語" * 2000, embeds=[{"description": "語" * 2000}])
+    assert len(json.dumps(bots.history)) > 2**20
+    for extra in (
+        {"type": 6},  # It pinned a message.
+        {"content": f"[ACK] <@{ASKER}> As escalated before: it failed"},
+        {"components": [{"type": 17, "components": [{"type": 10, "content": "a failed"}]}]},
+        {"message_snapshots": [{"message": {"content": "b failed"}}]},
+        {},
+    ):
+        bots.say(WORKER, "")
+        bots.history[-1] |= extra
+    home.run("supervisor-review")
+    assert [each["reason"] for each in home.json("supervisor", "list", "--all")] == [
+        "it failed: a failed",
+        "it failed: b failed",
+        "it has no text",
+    ]

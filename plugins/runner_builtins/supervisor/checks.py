@@ -7,16 +7,17 @@ from typing import NamedTuple
 import msgspec
 
 from runner.api import format_duration
+from runner_builtins.supervisor import wording
 
 _SCORE = re.compile(r"(?i)\bscore(?: is| of| was)?\W{0,4}?(-?\d+(?:\.\d+)?)")
-_SAYS_FAILED = re.compile(r"(?m)\b(FAILED|FAILING|ERROR)\b|^Traceback ")
 
 
 class Work(NamedTuple):
     id: str
     text: str
     at: float
-    failure: str | None = None
+    failure: str | None = None  # As the ledger has it.
+    is_post: bool = False  # A bot's report on its work. A job's output may be about anything.
 
 
 class Criteria(msgspec.Struct):
@@ -37,20 +38,20 @@ def digest(text: str) -> str:
     return sha256(" ".join(timeless.casefold().split()).encode(errors="replace")).hexdigest()[:12]
 
 
-def failure_in(text: str) -> str | None:
-    """Another bot's post has no exit code, so go by the words that reports use."""
-    found = _SAYS_FAILED.search(text)
-    return text[found.start() :].split("\n")[0][:200] if found else None
-
-
 def objection_to(work: Work, criteria: Criteria, now: float, is_repeat: bool) -> Objection | None:
-    if work.failure:
-        return Objection(
-            "failure", f"it failed: {work.failure}", "Read its log, and mend the cause."
-        )
+    """The worst fault."""
+    if failure := work.failure or wording.failure_in(work.text, any_topic=not work.is_post):
+        return Objection("failure", f"it failed: {failure}", "Read its log, and mend the cause.")
+    if work.is_post and not work.text.strip():
+        advice = "Read the post, and check that our bot has the Message Content intent."
+        return Objection("empty", "it has no text", advice)
     if criteria.max_age is not None and now - work.at > criteria.max_age:
         reason = f"it is stale: nothing new for {format_duration(now - work.at)}"
         return Objection("stale", reason, "Check that its scheduler and its source are alive.")
+    if said := wording.request_for_review_in(work.text, any_topic=not work.is_post):
+        return Objection("review", f"it asks for review: {said}", "Read it before it is used.")
+    if said := wording.old_inputs_in(work.text, any_topic=not work.is_post):
+        return Objection("inputs", f"its inputs are old: {said}", "Check what feeds it.")
     if is_repeat and not criteria.allow_repeats:
         return Objection(
             "repetition", "it repeats its last output", "Check that its input changes."
@@ -63,3 +64,10 @@ def objection_to(work: Work, criteria: Criteria, now: float, is_repeat: bool) ->
                 "score", f"{score}, and needs {criteria.min_score:g}", "Read it before it is used."
             )
     return None
+
+
+def proposal_in(work: Work) -> Objection | None:
+    """Apart from the faults, so that a fault that is already open cannot hide it."""
+    said = not work.failure and wording.proposal_in(work.text, any_topic=not work.is_post)
+    advice = "Decide on it; nothing has been changed."
+    return Objection("proposal", f"it proposes a change: {said}", advice) if said else None

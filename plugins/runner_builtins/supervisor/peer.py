@@ -9,10 +9,12 @@ import msgspec
 from runner.api import Context, JobError
 from runner_builtins.supervisor import protocol
 from runner_builtins.supervisor.channel import Channel
-from runner_builtins.supervisor.checks import Criteria, Objection, Work, failure_in
+from runner_builtins.supervisor.checks import Criteria, Objection, Work
+from runner_builtins.supervisor.findings import fails_by_escalation
 from runner_builtins.supervisor.protocol import ACK, ESCALATION, REVIEW, STATUS, Post, Reply
-from runner_builtins.supervisor.records import mention_of, record
+from runner_builtins.supervisor.records import PEER, mention_of, record
 from runner_builtins.supervisor.review import judged
+from runner_builtins.supervisor.runs import real_runs
 
 _SILENCE = Objection("silence", "it has not answered", "Check that the peer is running.")
 
@@ -22,6 +24,7 @@ def poll(
     operator: str,
     jobs: list[str],
     criteria: Criteria,
+    reviewer: str | None,
     patience: float,
     rest: float,
     ask_every: float | None,
@@ -31,28 +34,29 @@ def poll(
     if state.cursor is None:  # What was said before we came is not for us.
         state.cursor = max((post.id for post in channel.latest()), default=0)
     rules = protocol.Rules(channel.id, channel.own_id(), channel.peer, patience, rest, ask_every)
-    objections = []
+    objections: list[Objection] = []
 
     def answer(marker: str, post: Post) -> Reply:
         if marker == STATUS:
             return Reply(REVIEW, _status(ctx, jobs))
-        [(_, objection)] = judged(ctx, "the peer", [_work_in(post)], criteria, None)
-        objections.append(objection)
-        return Reply(ESCALATION if objection else ACK, "")
+        verdicts = judged(ctx, PEER, [_work_in(post)], criteria, reviewer)
+        objections.extend(objection for _, objection in verdicts if objection)
+        return Reply(ESCALATION if objections else ACK, "")
 
     reply = protocol.take_turn(state, rules, channel.after(state.cursor), ctx.now(), answer)
     ctx.checkpoint["exchange"] = msgspec.to_builtins(state)
     if not reply or reply.marker in (STATUS, REVIEW):
         return protocol.message(reply.marker, f"<@{channel.peer}>", reply.body) if reply else ""
-    objection = objections[0] if objections else _SILENCE
-    is_news = record(ctx, "the peer", f"run {ctx.run_id}", objection, many_jobs=True)
-    if not objection:
+    evidence = f"run {ctx.run_id}"
+    if reply.marker == ACK:
+        record(ctx, PEER, evidence, None)
         return protocol.message(ACK, f"<@{channel.peer}>", "")
-    if is_news:
-        notice = f"The peer's report: {objection.reason}. {objection.recommendation}"
+    troubles = objections or [_SILENCE]
+    if news := [each for each in troubles if record(ctx, PEER, evidence, each, many_jobs=True)]:
+        notice = "\n".join(f"The peer's report: {it.reason}. {it.recommendation}" for it in news)
         return protocol.message(ESCALATION, mention_of(ctx, operator), notice)
     # The operator knows. A peer that is waiting must still hear that the exchange is over.
-    known = f"As escalated before: {objection.reason}."
+    known = f"As escalated before: {troubles[0].reason}."
     return protocol.message(ACK, f"<@{channel.peer}>", known) if objections else ""
 
 
@@ -79,19 +83,24 @@ def _work_in(post: Post) -> Work:
         ):
             moment = datetime.fromisoformat(stated[1].rstrip(":"))
             at = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return Work(str(post.id), post.text, at, failure_in(post.text))
+    return Work(str(post.id), protocol.body_of(post.text), at, is_post=True)
 
 
 def _status(ctx: Context, jobs: list[str]) -> str:
     """From the ledger. With `jobs`, it is as old as the oldest of their last successes."""
     status, times = ctx.operator.status(), [ctx.now()]
     for name in jobs:
-        successes = ctx.operator.history(name, statuses=("ok",), limit=1)
+        successes = real_runs(ctx.operator, name, ("ok",), limit=1)
         times.append(
             datetime.fromisoformat(successes[0]["finished_at"]).timestamp() if successes else 0
         )
-    failing = [each["job"] for each in status["failing"] if each["job"] in jobs or not jobs]
-    failing = [name for name in failing if name != ctx.job.name]
+    failing = [
+        run["job"]
+        for run in status["failing"]
+        if (run["job"] in jobs or not jobs)
+        and run["job"] != ctx.job.name
+        and not fails_by_escalation(ctx.operator.run(run["id"]))
+    ]
     as_of = datetime.fromtimestamp(int(min(times)), UTC).isoformat()
     health = f"FAILING: {', '.join(failing)}" if failing else "none failing"
     return f"Status as of {as_of}, {status['jobs']['active']} jobs active, {health}"

@@ -1,11 +1,22 @@
 """The supervisor's collectors. The runner commits each one's state together with its message."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from runner.api import Context, Job, Problem, cli_command, collector, hookimpl, parse_duration
+from runner.api import (
+    Context,
+    Finding,
+    Job,
+    Problem,
+    cli_command,
+    collector,
+    hookimpl,
+    parse_duration,
+)
 
 Duration = str | float
 _REST = "30m"
+_COLLECTORS = ("supervise", "peer")
 
 
 @collector("supervise")
@@ -40,6 +51,7 @@ def peer(
     max_age: Duration | None = None,
     min_score: float | None = None,
     allow_repeats: bool = True,
+    reviewer: str | None = None,
 ) -> str:
     """Takes one turn in the talk with a peer bot."""
     from runner_builtins.supervisor.checks import Criteria
@@ -47,7 +59,7 @@ def peer(
 
     criteria = Criteria(_seconds(max_age), min_score, allow_repeats)
     times = parse_duration(patience), parse_duration(rest), _seconds(ask_every)
-    return poll(ctx, operator, jobs or [], criteria, *times)
+    return poll(ctx, operator, jobs or [], criteria, reviewer, *times)
 
 
 @cli_command("supervisor")
@@ -59,7 +71,7 @@ def command() -> object:
 
 @hookimpl
 def runner_check_job(job: Job) -> Iterator[Problem]:
-    if job.fields.get("collector") not in ("supervise", "peer"):
+    if job.fields.get("collector") not in _COLLECTORS:
         return
     if job.agent:
         yield Problem("prompt", "would let a model reword the supervisor's messages")
@@ -76,6 +88,17 @@ def runner_check_job(job: Job) -> Iterator[Problem]:
             "params.ask_every",
             f'must be longer than "rest" ({_REST} unless set): a peer ignores what comes sooner',
         )
+
+
+@hookimpl
+def runner_status(
+    jobs: list[Job], home: Path, checkpoint: Callable[[str], bytes]
+) -> Iterator[Finding]:
+    for job in jobs:
+        if job.fields.get("collector") in _COLLECTORS:
+            from runner_builtins.supervisor.findings import open_escalations
+
+            yield from open_escalations(job.name, checkpoint(job.name), home)
 
 
 def _seconds(duration: Duration | None) -> float | None:

@@ -58,6 +58,16 @@ def message(marker: str, mention: str, body: str) -> str:
     return f"{marker} {mention} {body[:MAX_BODY]}".strip()
 
 
+def body_of(text: str) -> str:
+    """Without markers and mentions, which say nothing about the work."""
+    return re.sub(r"<@[!&]?\d+>", "", _MARKER.sub("", text)).strip()
+
+
+def is_about_the_talk(text: str) -> bool:
+    """A request for status or a verdict is no work, and may quote a trouble that is known."""
+    return _MARKER.findall(text) in ([STATUS], [ACK], [ESCALATION])
+
+
 def take_turn(
     state: Exchange,
     rules: Rules,

@@ -8,6 +8,7 @@ from runner.api import Context
 from runner_builtins.supervisor.checks import Objection
 
 _KEPT = 100
+PEER = "the peer"
 
 
 def resolved_ids(home: Path) -> set[str]:
@@ -30,20 +31,22 @@ def record(
 ) -> bool:
     """Returns whether a person must be told: not twice of one trouble, nor of one piece of work.
 
-    If the subject speaks for `many_jobs`, a failure in other words is another trouble.
+    If the subject speaks for `many_jobs`, a failure in other words is another trouble. So is any
+    proposal in other words. Clean work closes every trouble but a proposal, which needs a person.
     """
     records: list[dict[str, Any]] = ctx.checkpoint.setdefault("verdicts", [])
     kind, resolved = objection.kind if objection else "ok", resolved_ids(ctx.home)
     own = [each for each in records if each["subject"] == subject]
     for each in own:
-        if each["status"] == "open" and (each["id"] in resolved or not objection):
+        has_recovered = not objection and each["kind"] != "proposal"
+        if each["status"] == "open" and (each["id"] in resolved or has_recovered):
             each["status"] = "resolved" if each["id"] in resolved else "recovered"
     same = [
         each
         for each in own
         if each["kind"] == kind and (each["status"] == "open" or each["evidence"] == evidence)
     ]
-    if objection and kind == "failure" and many_jobs:
+    if objection and (kind == "proposal" or (kind == "failure" and many_jobs)):
         same = [each for each in same if _words(each["reason"]) == _words(objection.reason)]
     if same:
         same[-1]["evidence"] = evidence
