@@ -1,8 +1,11 @@
 import json
+from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
 from fakes.models import call
+from runner_builtins.learning.plugin import _brief
 from support.agents import agent_jobs
 from support.helpers import at, lines
 
@@ -257,3 +260,79 @@ def test_a_lesson_with_a_mistagged_value_is_named(home, value):
     home.write("state/memory/lessons/odd.md", f"---\nvouched: {value}\n---\nText")
     said = home.cli("lessons", "list", exits=1).stderr
     assert "odd.md: its header cannot be read" in said and "Traceback" not in said
+
+
+def test_notes_are_found_as_editors_save_them_and_read_again_after_an_upgrade(home):
+    file = home.write("state/conversations/a.md", "\ufeff- **Mistake:** used UTC\r\n")
+    (file.parent / "B.MD").write_bytes("I learned that cron has no PATH\r\n".encode("utf-16"))
+    scanned = {"files": {"a.md": [file.stat().st_size, file.stat().st_mtime_ns]}}
+    home.write("state/memory/checkpoint.json", json.dumps(scanned))
+    assert [home.json("lessons", "scan")["new_lessons"] for _ in range(2)] == [2, 0]
+
+
+def test_a_new_rule_names_the_jobs_that_it_will_not_reach(home):
+    others = [{"name": "on", "memory": True}, {"name": "off", "memory": False}]
+    agent_jobs(home, {"name": "a"}, {"name": "b", "command": "true", "no_agent": True}, *others)
+    added = home.cli("lessons", "add", "Remember this: be brief").stdout
+    assert added.endswith("run:\n  runner edit a --memory\n")
+    done = home.cli("lessons", "consolidate", "--json")
+    assert json.loads(done.stdout)["changes"] and "runner edit a --memory" in done.stderr
+    assert "be brief" not in prompt(home, "a")
+    home.cli(*added.splitlines()[-1].split()[1:])
+    assert "be brief" in prompt(home, "a")
+    assert "memory" not in home.cli("lessons", "add", "Be kind").stdout
+
+
+def test_memory_may_be_set_in_the_defaults_and_a_broken_registry_loses_no_lesson(home):
+    defaults = {"model": "openai:m", "memory": True}
+    home.write_registry([{"name": "a", "prompt": "Hi.", "memory": None}], defaults=defaults)
+    assert "memory" not in home.cli("lessons", "add", "Be kind").stdout
+    home.write("registry.json", "{")
+    assert home.json("lessons", "add", "Be brief") == {"new": True}
+
+
+@pytest.mark.slow
+def test_a_rehearsal_is_no_earlier_failure_and_no_earlier_success(home, models):
+    agent_jobs(home, {"command": "[ -e fine ] || { cat why >&2; exit 1; }"})
+    note(home, "Remember this: keep it short")
+    home.write("why", "only rehearsed")
+    home.run("a", "--no-deliver")
+    assert "keep it short" not in prompt(home, "a")
+    home.write("why", "needs a cookie")
+    home.run("a")
+    home.write("why", "only rehearsed")
+    home.run("a", "--no-deliver")
+    home.write("fine", "")
+    home.run("a", "--no-deliver")
+    home.run("a")
+    home.cli("lessons", "consolidate")
+    assert "needs a cookie" in prompt(home, "a") and "only rehearsed" not in prompt(home, "a")
+
+
+@pytest.mark.slow
+def test_a_rehearsal_reads_the_memory_and_writes_nothing(home, models):
+    agent_jobs(home, {"memory": True, "enabled_toolsets": ["memory", "terminal"]})
+    note(home, "Remember this: keep it short")
+    before = files(home)
+    models.script += [call("learn_from_interaction", lesson="by tool")]
+    models.script += [call("shell", command="runner lessons add shell"), "Lesson: by reply"]
+    assert home.run("a", "--no-deliver")["status"] == "ok"
+    home.cli("lessons", "scan")
+    assert "keep it short" in json.dumps(models.bodies[0]) and files(home) == before
+    assert home.json("lessons", "stats")["replies"] == 0
+
+
+@pytest.mark.parametrize(("env", "noted"), [({}, True), ({"RUNNER_REPLAY": "7"}, False)])
+def test_a_replay_notes_no_retrieval(tmp_path, env, noted):
+    (tmp_path / "state/memory").mkdir(parents=True)
+    (tmp_path / "state/memory/rules.md").write_text("- Be brief <!-- abc: by hand -->")
+    ctx = SimpleNamespace(
+        job=SimpleNamespace(name="a", fields={}),
+        home=tmp_path,
+        env=env,
+        run_id=8,
+        slot=datetime(2030, 1, 7),
+        operator=SimpleNamespace(run=lambda _: {"rehearsal": False}),
+    )
+    assert "Be brief" in _brief(ctx, "Report.")
+    assert (tmp_path / "state/memory/retrievals").exists() == noted

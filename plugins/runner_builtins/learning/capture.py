@@ -1,5 +1,6 @@
 """Finding lessons in runs and conversations, by plain patterns."""
 
+import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -9,24 +10,22 @@ from pathlib import Path
 from typing import Any
 
 from runner.api import Operator
-from runner_builtins.learning import notes
+from runner_builtins.learning import notes, reach, statements
 from runner_builtins.learning.likeness import keywords
 from runner_builtins.learning.memory import Memory
 from runner_builtins.learning.notes import Note
+from runner_builtins.learning.runs import FAILURES, is_rehearsal, real_runs
 
-FAILURES = ("failed", "timeout")
 _FAILED_TOOL = re.compile(r"^── (\w+) failed\n(.+)", re.MULTILINE)
 _MODEL_REPLY = re.compile(r"^── \S+, [\d,]+ tokens in.*\n((?:(?!── ).*\n)*)", re.MULTILINE)
-_STATED = re.compile(
-    r"^\W{0,4}(lesson|correction|decision)(?: learn\w+)?\W{0,2}:\W*(\w.+)", re.I | re.M
-)
-_CORRECTS = re.compile(r"(?i)\b(from now on|next time|never again|that['’]s wrong)\b")
-_SPEAKER = re.compile(r"(?i)\W{0,4}(user|human|me)\W{0,2}:\W*(.*)")
+_SUFFIXES = (".md", ".markdown", ".txt", ".jsonl")
+# Raise this when the patterns find more, so that files which were scanned before are read again.
+_PATTERNS = 2
 
 
 def after_success(operator: Operator, run: dict[str, Any]) -> Iterator[Note]:
     """The failure that a successful run has just ended."""
-    earlier = operator.history(run["job"], statuses=("ok", *FAILURES), limit=2)[1:]
+    earlier = real_runs(operator, run["job"], ("ok", *FAILURES), limit=2)[1:]
     if run["attempt"] > 1:
         lines = operator.run(run["id"], attempt=run["attempt"] - 1)["stderr"].strip().splitlines()
         failure, sequel, cause = run, "a retry worked", "".join(lines[-1:])
@@ -49,18 +48,20 @@ def scan(
         live = [
             run["id"] for run in runs if run["status"] in ("queued", "running") and run["usage"]
         ]
-        ended = [run for run in runs if run["usage"] and run["id"] not in live]
+        ended = [
+            run for run in runs if run["usage"] and run["id"] not in live and not is_rehearsal(run)
+        ]
         sizes = {
-            str(file.relative_to(folder)): [file.stat().st_size, file.stat().st_mtime_ns]
+            str(file.relative_to(folder)): [file.stat().st_size, file.stat().st_mtime_ns, _PATTERNS]
             for file in sorted(folder.rglob("*"))
-            if file.suffix in (".md", ".txt", ".jsonl") and file.is_file()
+            if file.suffix.lower() in _SUFFIXES and file.is_file()
         }
         changed = [name for name in sizes if sizes[name] != before.get("files", {}).get(name)]
-        clean_rooms = _clean_rooms(operator, {run["job"] for run in ended})
+        clean_rooms = reach.clean_rooms(operator) if ended else set()
         read = (operator.run(run["id"]) for run in ended if run["job"] not in clean_rooms)
         found = [note for run in read for note in _in_transcript(run)]
         for name in changed:
-            text = redact((folder / name).read_text(encoding="utf-8-sig", errors="replace"))
+            text = redact(_text_of(folder / name))
             found += _in_conversation(name, text, now.isoformat())
         new = notes.add(memory.root, found)
 
@@ -90,9 +91,10 @@ def scan(
     return checkpoint
 
 
-def _clean_rooms(operator: Operator, names: set[str]) -> set[str]:
-    present = names & {job["name"] for job in operator.jobs()} if names else set()
-    return {name for name in present if operator.show(name)["fields"].get("memory") is False}
+def _text_of(file: Path) -> str:
+    data = file.read_bytes()
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
 def _in_transcript(run: dict[str, Any]) -> Iterator[Note]:
@@ -101,27 +103,26 @@ def _in_transcript(run: dict[str, Any]) -> Iterator[Note]:
     for tool, error in _FAILED_TOOL.findall(run["stderr"]):
         yield Note(f"The tool {tool} failed: {error[:250]}", source, "run", at, job=run["job"])
     for reply in _MODEL_REPLY.findall(run["stderr"]):
-        for kind, text in _STATED.findall(reply):
-            yield Note(text, source, "model", at, kind.lower(), run["job"])
+        for kind, text in statements.labelled(reply):
+            yield Note(text, source, "model", at, kind, run["job"])
 
 
 def _in_conversation(name: str, text: str, at: str) -> Iterator[Note]:
     """Only JSON lines say for sure who spoke: in plain text, a model's reply can write "User:"."""
-    for line in text.splitlines():
-        role, said = "", line
-        if name.endswith(".jsonl"):
-            said = ""
-            with suppress(ValueError, LookupError, TypeError):
-                turn = json.loads(line)
-                role, said = str(turn["role"]), _words_in(turn["content"])
-        elif speaker := _SPEAKER.fullmatch(line):
-            role, said = "claims to be the user", speaker[2]
-        origin: Any = "person" if role == "user" else "file"
-        stated = _STATED.findall(said) if role != "tool" else []
-        for kind, statement in stated:
-            yield Note(statement, name, origin, at, kind.lower())
-        if "user" in role and not stated and (_CORRECTS.search(said) or notes.ASKS.search(said)):
-            yield Note(said, name, origin, at, "correction")
+    if not name.lower().endswith(".jsonl"):
+        yield from (Note(said, name, "file", at, kind) for kind, said in statements.in_notes(text))
+        return
+    for line in text.split("\n"):
+        role = turn = ""
+        with suppress(ValueError, LookupError, TypeError):
+            entry = json.loads(line)
+            role, turn = str(entry["role"]), _words_in(entry["content"])
+        if role == "user":
+            for kind, said in statements.in_users_turn(turn):
+                yield Note(said, name, "person", at, kind)
+        elif role != "tool":
+            for kind, said in statements.labelled(turn):
+                yield Note(said, name, "file", at, kind)
 
 
 def _words_in(content: Any) -> str:

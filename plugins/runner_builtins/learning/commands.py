@@ -9,8 +9,9 @@ import click
 import msgspec
 
 from runner.api import Operator, RunnerError
-from runner_builtins.learning import capture, consolidation, notes, retrieval
+from runner_builtins.learning import capture, consolidation, notes, reach, retrieval
 from runner_builtins.learning.memory import Lesson, Memory
+from runner_builtins.learning.runs import is_rehearsing
 from runner_builtins.learning.stats import stats
 
 lessons = click.Group("lessons", help="Note, consolidate and look up what jobs have learnt.")
@@ -29,6 +30,11 @@ def _report(as_json: bool, value: Any, lines: list[str]) -> None:
     if as_json or lines:
         shown = "\n".join(map(notes.one_line, lines))
         click.echo(json.dumps(msgspec.to_builtins(value), indent=2) if as_json else shown)
+
+
+def _advise(operator: Operator, as_json: bool = False) -> None:
+    for line in reach.advice(operator):
+        click.echo(line, err=as_json)
 
 
 def _require_a_person() -> None:
@@ -58,6 +64,11 @@ def add(
     if not notes.one_line(text) or max(len(text), len(prevention)) > notes.MAX_LENGTH:
         raise RunnerError(f"a lesson takes 1 to {notes.MAX_LENGTH} characters; nothing was noted")
     memory, now, run = Memory(operator.home), _now(), os.environ.get("RUNNER_RUN_ID")
+    if run and (
+        "RUNNER_REPLAY" in os.environ or (run.isdecimal() and is_rehearsing(operator, int(run)))
+    ):
+        _report(as_json, {"new": False}, ["Not noted, since this run is a rehearsal."])
+        return
     # Called from a job, perhaps by a model's shell, it is one run's word and no person's.
     facts |= {"source": f"run {run}", "origin": "model"} if run else {"origin": "person"}
     facts = {
@@ -71,6 +82,8 @@ def add(
         is_new = bool(notes.add(memory.root, [note]))
     said = "Noted. It takes effect at the next `runner lessons consolidate`."
     _report(as_json, {"new": is_new}, [said if is_new else "That source has said so already."])
+    if not run:
+        _advise(operator, as_json)
 
 
 @lessons.command()
@@ -91,8 +104,16 @@ def scan(operator: Operator, folder: str | None, as_json: bool) -> None:
 @click.pass_obj
 def consolidate(operator: Operator, as_json: bool) -> None:
     """Merge new notes into lessons, and promote those that have earned it."""
-    changes = consolidation.consolidate(Memory(operator.home), _now())
+    memory = Memory(operator.home)
+    before = _persons_rules(memory)
+    changes = consolidation.consolidate(memory, _now())
     _report(as_json, {"changes": changes}, changes)
+    if changes and _persons_rules(memory) - before:
+        _advise(operator, as_json)
+
+
+def _persons_rules(memory: Memory) -> set[str]:
+    return {each.id for each in memory.lessons() if each.vouched and "rule" in each.promoted}
 
 
 @lessons.command()
@@ -114,6 +135,7 @@ def promote(operator: Operator, lesson_id: str, to: str) -> None:
     with (memory := Memory(operator.home)).locked():
         lesson = msgspec.structs.replace(memory.lesson(lesson_id), vouched=True)
         consolidation.promote(memory, lesson, to, "promoted by hand", _now())
+    _advise(operator)
 
 
 @lessons.command()

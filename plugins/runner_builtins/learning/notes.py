@@ -14,7 +14,10 @@ from runner.api import RunnerError
 
 MAX_LENGTH = 600
 # As a request, and not as in "I can never remember this command".
-ASKS = re.compile(r"(?i)(?:^|[.!?:;,]\s*|\b(?:please|and)\s+)remember this\s*(?:[^\w\s]|$)")
+ASKS = re.compile(
+    r"(?i)(?:^|[.!?:;,]\s*|\b(?:please|and|so|always)\s+)[*_]{0,3}remember this"
+    r"(?: (?:rule|please|for (?:next time|later|the future)))?\s*(?:[^\w\s?]|_|$)"
+)
 _LINE = re.compile(r"- (.*?)(?: <!-- (\{.*\}) -->)?\s*")
 
 

@@ -64,6 +64,9 @@ def learn_from_interaction(
     """
     from runner_builtins.learning import notes
 
+    memory = _memory(ctx)
+    if _leaves_no_trace(ctx):
+        return "not noted: this run is a rehearsal"
     note = notes.Note(
         ctx.redact(lesson), f"run {ctx.run_id}", "model", _now(ctx).isoformat(), job=ctx.job.name
     )
@@ -72,7 +75,7 @@ def learn_from_interaction(
         severity,
         not sure,
     )
-    with (memory := _memory(ctx)).locked():
+    with memory.locked():
         known = [each for each in memory.lessons(skip_broken=True) if each.id == note.text]
         if not known:
             notes.add(memory.root, [note])
@@ -89,7 +92,10 @@ def consolidate_daily_memory(ctx: Context) -> str:
     """Merges new notes into lessons, and promotes those that have earned it."""
     from runner_builtins.learning.consolidation import consolidate
 
-    return "\n".join(consolidate(_memory(ctx), _now(ctx))) or "nothing was promoted"
+    memory = _memory(ctx)
+    if _leaves_no_trace(ctx):
+        return "nothing was promoted: this run is a rehearsal"
+    return "\n".join(consolidate(memory, _now(ctx))) or "nothing was promoted"
 
 
 @tool("memory")
@@ -101,14 +107,23 @@ def apply_learnings(ctx: Context, task: str) -> str:
 def _has_failed_before(ctx: Context) -> bool:
     if ctx.job.queue:  # Its history is in another home.
         return False
-    return bool(ctx.operator.history(ctx.job.name, statuses=("failed", "timeout"), limit=1))
+    from runner_builtins.learning.runs import FAILURES, real_runs
+
+    return bool(real_runs(ctx.operator, ctx.job.name, FAILURES, limit=1))
+
+
+def _leaves_no_trace(ctx: Context) -> bool:
+    """A dry run, which has no id; a replay; or a rehearsal."""
+    from runner_builtins.learning.runs import is_rehearsing
+
+    return not ctx.run_id or "RUNNER_REPLAY" in ctx.env or is_rehearsing(ctx.operator, ctx.run_id)
 
 
 def _brief(ctx: Context, task: str) -> str:
     from runner_builtins.learning.retrieval import briefing, note_retrieval
 
     text, used = briefing(memory := _memory(ctx), ctx.job.name, task)
-    if used and ctx.run_id:  # A dry run has no id.
+    if used and not _leaves_no_trace(ctx):
         note_retrieval(memory, f"{ctx.slot:%Y-%m}", ctx.run_id, ctx.job.name, used)
     return text
 

@@ -7,10 +7,10 @@ from statistics import median
 from typing import Any
 
 from runner.api import Operator
-from runner_builtins.learning.capture import FAILURES
 from runner_builtins.learning.likeness import keywords
 from runner_builtins.learning.memory import Memory
 from runner_builtins.learning.retrieval import retrievals
+from runner_builtins.learning.runs import FAILURES, is_rehearsal
 
 _RUNS_READ = 5000
 _LEAK = re.compile(
@@ -22,6 +22,7 @@ _LEAK = re.compile(
 
 def stats(memory: Memory, operator: Operator) -> dict[str, Any]:
     runs = operator.history(statuses=("ok", *FAILURES), limit=_RUNS_READ)[::-1]
+    runs = [run for run in runs if not is_rehearsal(run)]
     uses = Counter(each for record in retrievals(memory) for each in record["lessons"])
     rules = []
     for lesson in memory.lessons():
