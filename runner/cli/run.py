@@ -25,10 +25,10 @@ from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Trigger
 from runner.model.slots import is_superseded, slots_of_days
-from runner.registry.overrides import with_overrides
 from runner.registry.validate import load_registry
 from runner.secrets import fields_without_secrets
 from runner.views.jobs import job_row
+from runner.views.overrides import with_overrides
 from runner.views.preview import preview
 
 _MAX_WAITING_CHUNKS = 512

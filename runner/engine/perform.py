@@ -1,5 +1,6 @@
 """The steps of an attempt: admit, collect, judge, verify, release. Nothing is recorded here."""
 
+import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar, cast
 
@@ -84,6 +85,7 @@ def find_inputs(runtime: Runtime, run: Run, job: Job) -> list[Input] | Skip:
 
 
 def _work(attempt: Attempt) -> Result | Held:
+    attempt.context.began_at = time.time()
     judge = next((feature for feature in features() if feature.judges(attempt.job)), None)
     output = _collect(attempt, is_last=not judge) if attempt.job.executor or not judge else None
     if judge and (output is None or output.text):

@@ -62,7 +62,7 @@ class Operator:
         """As `list`. With `recent`, each has that many of its last outcomes."""
         with self._ledger() as ledger:
             health = Health(self._home, ledger, self._registry, self._now)
-            jobs = [
+            jobs: list[Json] = [
                 job_views.job_summary(each, ledger, self._now) | {"health": health.of(each)}
                 for each in self._registry.entries
             ]

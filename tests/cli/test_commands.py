@@ -87,6 +87,8 @@ def test_history_has_the_documented_keys_and_filters(home):
         "usage": None,
         "queue": None,
         "host": None,
+        "rehearsal": False,
+        "overrides": None,
         "deliveries": [{"target": "local", "status": "sent", "attempts": 1, "error": None}],
     }
     assert [each["job"] for each in home.json("history", "--limit", "1")] == ["b"]

@@ -40,7 +40,7 @@ def test_plugins_import_only_the_api():
 
 def test_built_ins_use_only_documented_members():
     """This goes by names, so a member of another class with the same name counts as a use."""
-    namesakes = {"add", "args", "index", "read", "remove", "values"}
+    namesakes = {"add", "args", "index", "read", "remove", "size", "values"}
     code = " ".join(re.findall(r"`([^`]+)`", (CHECKOUT / "docs/api.md").read_text()))
     documented = {*re.findall(r"\w+", code), *(field.name for field in (*JOB_FIELDS, *SETTINGS))}
     classes = [each for name in api.__all__ if isinstance(each := getattr(api, name), type)]

@@ -115,7 +115,7 @@ def test_a_dependant_points_to_its_silent_upstream(home):
     home.add_job("up", command="true")
     home.add_job("a", after="up", command="true")
     home.run("up")
-    assert "latest run is silent" in why(home)["text"] and "runner why up" in why(home)["text"]
+    assert "which was silent" in why(home)["text"] and "runner why up" in why(home)["text"]
     assert "by hand" in home.cli("why", "up").stdout
 
 

@@ -110,6 +110,8 @@ def test_the_weekly_cleanup_deletes_only_old_files(home, cook):
 
 def test_job_health_names_failing_jobs_without_a_model(home, cook, models, telegram):
     cook("job-health")
+    assert "No tick has ever arrived" in home.run("job-health", "--no-deliver")["output"]
+    home.tick(at("07:00"))
     assert home.run("job-health")["silent"]
     home.add_job("backup", schedule="0 8 * * *", command="exit 3")
     home.tick(at("08:00"))

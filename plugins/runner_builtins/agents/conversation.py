@@ -16,9 +16,9 @@ from runner.api import Context, JobError
 from runner_builtins.agents import transcript
 from runner_builtins.agents.cooldowns import Unavailable, none_could_answer
 from runner_builtins.agents.endpoints import Endpoint
+from runner_builtins.agents.expected import as_expected, repair_request
 from runner_builtins.agents.fields import caps_of
 from runner_builtins.agents.metered import MeteredModel
-from runner_builtins.agents.repair import as_expected, repair_request
 from runner_builtins.agents.scaffolding import answer_in, has_tool_call
 from runner_builtins.agents.toolsets import toolsets_for
 

@@ -72,6 +72,10 @@ def caps_of(job: Job) -> dict[str, Any]:
 
 @hookimpl
 def runner_check_job(job: Job, plugins: Catalog, settings: Settings) -> Iterator[Problem]:
+    if job.agent:
+        from runner_builtins.agents.expected import unreachable_tools
+
+        yield from unreachable_tools(job, plugins, toolsets_of(job))
     if job.agent != "builtin":
         return
     from runner_builtins.agents.endpoints import check_model

@@ -32,7 +32,7 @@ def _start(ctx: Context) -> Command:
 
 def run_backend(ctx: Context, prompt: str) -> str:
     from runner_builtins.agents.backends import backend_for
-    from runner_builtins.agents.repair import as_expected
+    from runner_builtins.agents.expected import as_expected
 
     return as_expected(ctx, backend_for(ctx).run(prompt))
 

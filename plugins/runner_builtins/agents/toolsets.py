@@ -13,10 +13,11 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
 
 from runner.api import Context, JobError
-from runner_builtins.agents import calls, transcript
-from runner_builtins.agents.calls import Call, Record, Unsuccessful
+from runner_builtins.agents import transcript
 from runner_builtins.agents.fields import toolsets_of
 from runner_builtins.agents.prompt import capped
+from runner_builtins.tools import calls
+from runner_builtins.tools.calls import Call, Record, Unsuccessful
 from runner_builtins.tools.files import stays_in_scratch
 
 MAX_RESULT_BYTES = 16_000

@@ -46,7 +46,7 @@ def _in_output(check: Expectation, output: str) -> Unmet:
 
 
 def _in_tool_calls(ctx: Context, tool: str) -> Unmet:
-    from runner_builtins.agents.calls import calls_in
+    from runner_builtins.tools.calls import calls_in
 
     if not ctx.scratch.calls.exists():  # There was nothing to judge, so no model was asked.
         return None

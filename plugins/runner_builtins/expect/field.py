@@ -67,8 +67,5 @@ EXPECT = JobField(
 
 
 def expectations_of(job: Job) -> list[Expectation]:
-    return msgspec.convert(EXPECT.of(job, ()), list[Expectation], from_attributes=True)
-
-
-def schemas_of(job: Job) -> list[dict[str, Any]]:
-    return [each.schema for each in expectations_of(job) if each.schema is not None]
+    checks = EXPECT.of(job)
+    return msgspec.convert(checks, list[Expectation], from_attributes=True) if checks else []

@@ -16,7 +16,7 @@ _SECONDS = 600
 @tool("terminal")
 def shell(ctx: Context, command: str) -> str:
     """Runs a shell command and returns its output."""
-    from runner_builtins.agents.calls import Unsuccessful
+    from runner_builtins.tools.calls import Unsuccessful
 
     output, deadline = bytearray(), time.monotonic() + _SECONDS
     with subprocess.Popen(

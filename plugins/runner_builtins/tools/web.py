@@ -17,7 +17,7 @@ def fetch_url(ctx: Context, url: str) -> str:
     """Fetches a web page and returns its text."""
     from urllib.parse import urljoin
 
-    from runner_builtins.agents.calls import Unsuccessful
+    from runner_builtins.tools.calls import Unsuccessful
 
     for _ in range(_MAX_REDIRECTS + 1):
         reply = _get(ctx, url)

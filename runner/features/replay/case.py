@@ -27,7 +27,7 @@ def last_cases(ledger: Ledger, job: Job, limit: int) -> list[Case]:
     row, judges = ledger.jobs.named(job.name), bool(job.agent and job.executor)
     if not (row and (ids := store.recorded_runs(ledger, row.id, limit, with_text=judges))):
         which = "run that collected text to judge" if judges else "run"
-        raise RunnerError(f'"{job.name}" has no {which} on record; try `runner run --no-deliver`')
+        raise RunnerError(f'"{job.name}" has no {which} on record yet')
     return [case_of(ledger, job, run_id) for run_id in ids]
 
 

@@ -18,8 +18,8 @@ from runner.features.replay.case import Case, case_of, last_cases
 from runner.features.replay.comparison import compare
 from runner.model.job import Job
 from runner.model.lifecycle import Status
-from runner.registry.overrides import with_overrides
 from runner.registry.validate import load_registry
+from runner.views.overrides import with_overrides
 from runner.views.preview import runs_elsewhere
 
 SECTION = "Run"

@@ -5,7 +5,7 @@ from runner.ledger.connection import Reader
 
 _WITH_LOG = """runs INDEXED BY runs_of_job CROSS JOIN logs
                ON run = runs.id AND logs.attempt = runs.attempt AND name = :log
-               WHERE job = :job AND NOT record_only"""
+               WHERE job = :job"""
 
 
 def recorded_runs(db: Reader, job_id: int, limit: int, *, with_text: bool) -> list[int]:

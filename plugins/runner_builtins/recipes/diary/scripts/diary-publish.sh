@@ -1,5 +1,5 @@
 #!/bin/sh
-# Replace the copy with your own way of publishing.
+# Replace the copy with your own way of publishing, and change the job's "expect" to match.
 set -eu
 day=${RUNNER_SLOT%%T*}
 mkdir -p "$RUNNER_STATE_DIR/diary/published"
