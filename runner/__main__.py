@@ -23,6 +23,9 @@ def main() -> None:
                 print("Nothing is due.")
             return
         if not on_terminal:
+            import gc
+
+            gc.disable()  # Imports leave next to no garbage, and a worker turns it on again.
             from runner.engine.tick import quiet_tick
 
             sys.exit(quiet_tick(root, wait="--wait" in words))

@@ -66,6 +66,7 @@ class WorkerPool:
 
     def _become_worker(self, work: Work) -> NoReturn:
         try:
+            gc.enable()
             os.setsid()
             os.chdir(self._runtime.home.root)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

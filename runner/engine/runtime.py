@@ -1,15 +1,18 @@
 """What a process needs to work in a home: its ledger, its clock and its plugins."""
 
 import signal
+import time
 from collections.abc import Callable
 from threading import Thread
 from typing import Self
 
+from runner import idle
+from runner.base.files import timestamp_resolution
 from runner.base.home import Home
 from runner.base.times import Clock
 from runner.ledger.database import Ledger
 from runner.model.settings import Settings
-from runner.plugins.catalog import Catalog
+from runner.plugins.catalog import Catalog, EntryPoint
 from runner.plugins.loading import load_plugins
 from runner.secrets import Secrets
 
@@ -19,6 +22,7 @@ class Runtime:
 
     ledger: Ledger
     stop_signal: int | None = None
+    installed: list[EntryPoint] | None = None  # Set where they are known not to have changed.
     has_ticks = True  # Otherwise nobody would end the jobs that a killed worker leaves behind.
 
     def __init__(
@@ -27,6 +31,7 @@ class Runtime:
         self.home = home
         self.clock = clock or Clock()
         self._plugins = plugins
+        self._secrets: tuple[object, Secrets] | None = None
         self._threads: list[Thread] = []
 
     def __enter__(self) -> Self:
@@ -53,11 +58,20 @@ class Runtime:
 
     def load_plugins(self) -> Catalog:
         """Call this before a transaction that needs them, or a slow import would hold the lock."""
-        self._plugins = self._plugins or load_plugins(self.home, self.settings.disabled_plugins)
+        disabled = self.settings.disabled_plugins
+        self._plugins = self._plugins or load_plugins(self.home, disabled, installed=self.installed)
         return self._plugins
 
     def secrets(self) -> Secrets:
-        return Secrets(self.home, self.settings)
+        """They are read again when `.env` or the settings have changed."""
+        file, settings = idle.identity(bytes(self.home.env_file)), self.settings
+        # A second edit within the resolution of its timestamp would not show.
+        is_settled = not file or time.time_ns() - file[-1] > timestamp_resolution(file[-1])
+        if self._secrets and self._secrets[0] == (file, settings):
+            return self._secrets[1]
+        secrets = Secrets(self.home, settings)
+        self._secrets = ((file, settings), secrets) if is_settled else None
+        return secrets
 
     def in_background(self, work: Callable[[], object]) -> Thread:
         """For work that no job should wait for."""

@@ -21,6 +21,7 @@ from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Reason
 from runner.model.slots import Verdict, allowed_lateness
+from runner.plugins.catalog import EntryPoint
 from runner.process.groups import boot_id
 from runner.schedules.forms import Cron, Once, Reboot
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from runner.registry.job_reader import Entry
     from runner.registry.validate import Checked, Registry
 
-_CHECKED = "jobs without a problem"
+_CHECKED, _INSTALLED = "jobs without a problem", "installed plugins"
 _STOPPED = (JobState.PAUSED, JobState.REMOVED)
 _STALE = Verdict(Status.MISSED, Reason.TOO_LATE, "the job was invalid for too long")
 
@@ -38,6 +39,8 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
     home, ledger = runtime.home, runtime.ledger
     fingerprint = idle.fingerprint(str(home.root))
     if fingerprint == ledger.get("fingerprint"):
+        known = ledger.get(_INSTALLED, b"null")
+        runtime.installed = msgspec.json.decode(known, type=list[EntryPoint] | None)
         return None
 
     from runner.registry.validate import load_registry
@@ -77,6 +80,7 @@ def _has_stable_timestamp(runtime: Runtime) -> bool:
 def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: float) -> None:
     now = runtime.clock.now()
     tx.put("settings", msgspec.json.encode(registry.settings))
+    tx.put(_INSTALLED, msgspec.json.encode(registry.plugins.installed))
     tx.put("fingerprint", None)
     # .env or a plugin may be what has changed.
     tx.messages.retry_unsendable()

@@ -28,6 +28,16 @@ class Extension:
 Kind = TypeVar("Kind", bound=Extension)
 
 
+class EntryPoint(msgspec.Struct, array_like=True):
+    name: str
+    module: str
+    attribute: str
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.module.startswith("runner_builtins.")
+
+
 class Plugin(msgspec.Struct):
     name: str
     source: str
@@ -51,6 +61,7 @@ class Catalog:
         self._faults = faults
         self.hook = manager.hook
         self.plugins: list[Plugin] = []
+        self.installed: list[EntryPoint] = []
         self.notes: list[str] = []
         self._by_kind: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 

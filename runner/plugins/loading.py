@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import redirect_stdout
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -16,7 +17,7 @@ from runner.base.errors import explain
 from runner.base.home import Home
 from runner.plugins import hookspecs
 from runner.plugins.boundary import bounded, guard
-from runner.plugins.catalog import BUILT_IN, Catalog, Extension, Plugin
+from runner.plugins.catalog import BUILT_IN, Catalog, EntryPoint, Extension, Plugin
 from runner.plugins.extensions import Delivery
 from runner.plugins.faults import Faults
 from runner.plugins.features import feature_modules
@@ -31,8 +32,12 @@ def load_plugins(
     *,
     with_features: bool = True,
     all_built_ins: bool = False,
+    installed: list[EntryPoint] | None = None,
 ) -> Catalog:
-    """Features, built-ins, other packages, then the home's drop-ins. The last of a name wins."""
+    """Features, built-ins, other packages, then the home's drop-ins. The last of a name wins.
+
+    `installed` is an earlier catalog's, and spares the search if no package has changed since.
+    """
     faults = Faults(home)
     catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT), faults)
     catalog.manager.add_hookspecs(hookspecs)
@@ -40,7 +45,9 @@ def load_plugins(
         catalog.manager.register(module)  # It is our own code, so it needs no boundary.
         for field in (each for each in vars(module).values() if isinstance(each, Field)):
             catalog.add(Plugin(module.__name__, BUILT_IN, faults), field)
-    for name, source, load in [*_installed(), *(_drop_ins(home) if home else ())]:
+    catalog.installed = _find_installed() if installed is None else installed
+    drop_ins = _drop_ins(home) if home else ()
+    for name, source, load in [*map(_loader, catalog.installed), *drop_ins]:
         catalog.plugins.append(plugin := Plugin(name, source, faults))
         plugin.disabled = plugin.name in disabled and not (all_built_ins and plugin.is_built_in)
         if not plugin.disabled:
@@ -48,17 +55,20 @@ def load_plugins(
     return catalog
 
 
-def _installed() -> Iterator[tuple[str, str, Callable[[], object]]]:
+def _find_installed() -> list[EntryPoint]:
     from importlib.metadata import entry_points
 
-    def is_built_in(module: str) -> bool:
-        return module.startswith("runner_builtins.")
+    found = entry_points(group=hookspecs.PROJECT)
+    points = [EntryPoint(each.name, each.module, each.attr or "") for each in found]
+    return sorted(points, key=lambda point: not point.is_built_in)
 
-    for point in sorted(
-        entry_points(group=hookspecs.PROJECT), key=lambda one: not is_built_in(one.module)
-    ):
-        source = BUILT_IN if is_built_in(point.module) else f"the module {point.module}"
-        yield point.name, source, point.load
+
+def _loader(point: EntryPoint) -> tuple[str, str, Callable[[], object]]:
+    def load() -> object:
+        module = importlib.import_module(point.module)
+        return attrgetter(point.attribute)(module) if point.attribute else module
+
+    return point.name, BUILT_IN if point.is_built_in else f"the module {point.module}", load
 
 
 def _drop_ins(home: Home) -> Iterator[tuple[str, str, Callable[[], object]]]:

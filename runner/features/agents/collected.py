@@ -1,7 +1,6 @@
 """Collected text that no agent has handled yet. Its collector may never print it again."""
 
 from contextlib import suppress
-from hashlib import sha256
 
 import msgspec
 
@@ -44,6 +43,8 @@ def step_of(job: Job) -> bytes:
 
 def digest_of(run: Run, event: bytes | None) -> bytes:
     """A follow-up is known by its upstream run instead."""
+    from hashlib import sha256
+
     return sha256(event).digest() if event and not run.upstream else b""
 
 

@@ -1,7 +1,5 @@
 """A run's inputs, and `only_if_changed`."""
 
-from hashlib import sha256
-
 from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
 from runner.engine.hooks import EngineHooks
 from runner.engine.runtime import Runtime
@@ -23,8 +21,14 @@ class Pipelines(EngineHooks):
 
     def collected(self, attempt: Attempt, output: StepOutput) -> None:
         is_compared = attempt.job.only_if_changed and output.text
-        digest = sha256(output.text.encode()).digest() if is_compared else b""
+        digest = _digest(output.text) if is_compared else b""
         attempt.carry["digest"] = digest
         if digest and digest == attempt.carried.get("digest"):
             reason, carry = "the collected text is the same as last time", attempt.carry_changes()
             raise AttemptEnded(Outcome(Status.SKIPPED, Reason.UNCHANGED, reason, 0, carry=carry))
+
+
+def _digest(text: str) -> bytes:
+    from hashlib import sha256
+
+    return sha256(text.encode()).digest()

@@ -1,34 +1,23 @@
-"""`feed`: the RSS or Atom items that the job has not reported yet."""
+"""The items of one feed that the job has not reported yet."""
 
 import html
 import re
 import textwrap
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Any
 from urllib.parse import urljoin
 
-from msgspec import Meta
-
-from runner.api import Context, JobError, Reply, collector
+from runner.api import Context, JobError, Reply
 from runner_builtins.collectors.feed_identity import Trace, bare_key, recognise, trace_of
 from runner_builtins.collectors.feed_reading import date_of, link_of, parse, readings
-from runner_builtins.collectors.fetch import MAX_BYTES, fetch
+from runner_builtins.collectors.fetch import MAX_BYTES
 
 _REMEMBERED = 5000  # Beyond those now in the feed, since items drop out and come back.
 
 
-@collector("feed")
-def feed(
-    ctx: Context,
-    url: str,
-    limit: Annotated[int, Meta(ge=1)] = 20,
-    first_run: Literal["newest", "silent"] = "newest",
-    summary_chars: Annotated[int, Meta(ge=0)] = 300,
-    timeout: float = 20,
-    headers: dict[str, str] | None = None,
+def news_in(
+    ctx: Context, url: str, page: Reply, limit: int, first_run: str, summary_chars: int
 ) -> str:
-    """Reports the new items of an RSS or Atom feed."""
-    page = fetch(ctx, url, headers or {}, timeout)
     entries = _entries(url, page)
     items = {trace_of(item): item for item in _oldest_first(entries)}
     if ctx.checkpoint.get("url") != url:  # A feed's whole archive is not news.
