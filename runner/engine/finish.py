@@ -1,7 +1,7 @@
 """The one transaction that records an outcome, keeps the checkpoint and queues the messages."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Literal, TypeVar
 
 import msgspec
@@ -29,7 +29,7 @@ _TICK_SLACK = 5
 Written = TypeVar("Written")
 
 
-def run_to_completion(attempt: Attempt) -> list[int]:
+def run_to_completion(attempt: Attempt, *, sync: bool = True) -> list[int]:
     """Performs the attempt and records it, under its job's lock. Returns the follow-ups' ids."""
     runtime, run, job = attempt.runtime, attempt.run, attempt.job
     observers = Observers(runtime, run, job)
@@ -57,7 +57,8 @@ def run_to_completion(attempt: Attempt) -> list[int]:
         return None
 
     try:
-        follow_ups = commit(attempt, write)
+        with nullcontext() if sync else runtime.ledger.unsynced():
+            follow_ups = commit(attempt, write)
     except EXPECTED:
         if isinstance(ending, Result):
             _leave_for_recovery(attempt, ending)

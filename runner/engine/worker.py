@@ -76,7 +76,8 @@ def _drain_queue(runtime: Runtime, pool: WorkerPool, senders: SenderPool) -> Non
     while not runtime.stop_signal and (taken := _take(runtime)):
         attempt, lock = taken
         try:
-            follow_ups = run_to_completion(attempt)
+            # The start of the next run syncs this one's end, which halves the waits for the disk.
+            follow_ups = run_to_completion(attempt, sync=False)
         finally:
             lock.release()
         senders.dispatch()
@@ -84,7 +85,8 @@ def _drain_queue(runtime: Runtime, pool: WorkerPool, senders: SenderPool) -> Non
             pool.spawn(len(startable(runtime)) - 1)  # We take one of them ourselves.
         if idle.code_fingerprint(root) != code:  # New runs belong to the new code.
             pool.spawn(min(1, workers_needed(runtime)))
-            return
+            break
+    runtime.ledger.sync()
 
 
 def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:

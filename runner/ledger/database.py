@@ -43,6 +43,8 @@ class Transaction(Writer):
 class Ledger(Reader):
     """One connection. It must stay in its thread, and be closed before a fork."""
 
+    _has_unsynced = False
+
     def __init__(self, home: Home, *, read_only: bool = False) -> None:
         self._home, self._anchor = home, Anchor(home)
         self._progress_seen = self._anchor.progress  # Read first, as other processes may raise it.
@@ -99,6 +101,25 @@ class Ledger(Reader):
                 yield tx
         finally:
             os.close(line)
+
+    @contextmanager
+    def unsynced(self) -> Iterator[None]:
+        """A commit within this block reaches the disk with the next one after it, or with `sync`.
+
+        A power cut before that undoes it whole, as if it had come a moment earlier.
+        """
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._has_unsynced = True
+        try:
+            yield
+        finally:
+            self._db.execute("PRAGMA synchronous = FULL")
+
+    def sync(self) -> None:
+        if self._has_unsynced:
+            with self.worker_transaction() as tx:
+                tx.put("synced at", time.time())
+            self._has_unsynced = False
 
     def settings(self) -> Settings:
         return _decode_settings(self.get("settings", b"{}"))
