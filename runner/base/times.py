@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -61,6 +62,23 @@ def parse_duration(value: str | float) -> float:
     if seconds > FOREVER:
         raise ValueError(f'"{value}" is longer than 100 years')
     return seconds
+
+
+def parse_span(value: str) -> tuple[int, int]:
+    """A span of the day, as minutes after midnight: from, until."""
+    clock = r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])"
+    match = re.fullmatch(rf"\s*{clock}\s*[-–]\s*{clock}\s*", value)
+    if not match:
+        raise ValueError(f'"{value}" is not a span of the day such as "22:00-07:00"')
+    start, end = ((int(match[at]) * 60 + int(match[at + 1])) % 1440 for at in (1, 3))
+    if start == end:
+        raise ValueError("starts and ends at the same time; to stop a job, pause it")
+    return start, end
+
+
+def is_within(span: Sequence[int], instant: float, zone: tzinfo) -> bool:
+    (start, end), wall = span, datetime.fromtimestamp(instant, zone)
+    return (wall.hour * 60 + wall.minute - start) % 1440 < (end - start) % 1440
 
 
 def format_duration(seconds: float, *, every_unit: bool = False) -> str:

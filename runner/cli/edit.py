@@ -98,10 +98,24 @@ def _report(runtime: Runtime, registry: Registry, verb: str, name: str, as_json:
 
 @command("remove")
 @job_argument("names", nargs=-1, required=True)
+@click.option("--force", is_flag=True, help="Even if other jobs depend on them.")
 @json_option
-def remove_command(names: tuple[str, ...], as_json: bool) -> None:
+def remove_command(names: tuple[str, ...], force: bool, as_json: bool) -> None:
     """Remove jobs. Their history stays until retention takes it."""
-    _change_each(names, Draft.remove, "removed", as_json)
+
+    def remove(draft: Draft, name: str) -> None:
+        draft.remove(name)
+        left = [each for each in draft.dependants_of(name) if each not in map(str.strip, names)]
+        listed = ", ".join(f'"{each}"' for each in left)
+        if left and not force:
+            raise RunnerError(
+                f'nothing was removed: "{name}" is needed by {listed}; '
+                "edit or remove those too, or add --force"
+            )
+        if left:
+            say(f'warning: without "{name}", these are invalid: {listed}', err=True)
+
+    _change_each(names, remove, "removed", as_json)
 
 
 @command("pause")

@@ -10,7 +10,7 @@ import click
 from runner.cli.installers import Installer
 from runner.cli.installers.cron import Cron
 from runner.cli.installers.launchd import Launchd, LaunchdWorker
-from runner.cli.installers.systemd import Systemd, SystemdWorker
+from runner.cli.installers.systemd import Systemd, SystemdListener, SystemdWorker
 from runner.console.options import command, current_home, json_option
 from runner.console.output import print_json, say
 
@@ -43,16 +43,27 @@ def _scheduler_flags(function: Callable[..., Any]) -> Callable[..., Any]:
 @click.option(
     "--queue", "queues", type=_queue, metavar="NAME", multiple=True, help="For that worker."
 )
+@click.option("--listen", is_flag=True, help="Instead, a socket that starts `runner listen`.")
+@click.option("--port", type=click.IntRange(1, 65535), default=8766, help="For that socket.")
 @click.option("--print", "only_print", is_flag=True, help="Print the entry; install nothing.")
 @json_option
 def install_command(
-    worker: bool, queues: tuple[str, ...], only_print: bool, as_json: bool, **schedulers: bool
+    worker: bool,
+    queues: tuple[str, ...],
+    listen: bool,
+    port: int,
+    only_print: bool,
+    as_json: bool,
+    **schedulers: bool,
 ) -> None:
     """Have cron, systemd or launchd call `runner tick` every minute.
 
     The default is launchd on macOS; elsewhere cron, or systemd if there is no crontab command.
     """
-    chosen = [name for name, wanted in schedulers.items() if wanted] or [_default_scheduler(worker)]
+    chosen = [name for name, wanted in schedulers.items() if wanted]
+    if listen and (worker or {*chosen} - {"systemd"}):
+        raise click.UsageError("--listen needs systemd; elsewhere, keep `runner listen` running")
+    chosen = chosen or [_default_scheduler(worker)]
     if len(chosen) > 1:
         raise click.UsageError("choose one scheduler")
     if worker != bool(queues):
@@ -61,11 +72,15 @@ def install_command(
         raise click.UsageError("cron cannot keep a worker alive; use --systemd or --launchd")
     home, notes = current_home(), []
     home.require_registry()
-    if worker:
+    installer: Installer
+    if listen:
+        installer, task = SystemdListener(home, port), f"takes webhooks on 127.0.0.1:{port}"
+    elif worker:
         words = ["worker", *(f"--queue={queue}" for queue in queues)]
         installer = WORKER_INSTALLERS[chosen[0]](home, words)
+        task = f"runs a worker for {home.root}"
     else:
-        installer = INSTALLERS[chosen[0]](home)
+        installer, task = INSTALLERS[chosen[0]](home), f"ticks {home.root} every minute"
     entries = installer.entries()
     if not only_print:
         home.prepare()
@@ -77,7 +92,6 @@ def install_command(
         for place, text in entries.items():
             click.echo(text if len(entries) == 1 else f"# {place}\n{text}\n", nl=False)
     else:
-        task = f"runs a worker for {home.root}" if worker else f"ticks {home.root} every minute"
         say("\n".join([f"{installer.name} now {task}.", *notes]))
 
 
@@ -91,11 +105,15 @@ def _default_scheduler(worker: bool) -> str:
 @command("uninstall")
 @_scheduler_flags
 @click.option("--worker", is_flag=True, help="The worker's service, instead of the tick.")
+@click.option("--listen", is_flag=True, help="The webhooks' socket, instead of the tick.")
 @json_option
-def uninstall_command(worker: bool, as_json: bool, **schedulers: bool) -> None:
+def uninstall_command(worker: bool, listen: bool, as_json: bool, **schedulers: bool) -> None:
     """Undo `install`, for every scheduler unless one is named. The home is left as it is."""
     home, removed = current_home(), []
-    for name, kind in (WORKER_INSTALLERS if worker else INSTALLERS).items():
+    kinds, task = (WORKER_INSTALLERS, "runs a worker for") if worker else (INSTALLERS, "ticks")
+    if listen:
+        kinds, task = {"systemd": SystemdListener}, "takes webhooks for"
+    for name, kind in kinds.items():
         installer = kind(home)
         if (schedulers[name] or not any(schedulers.values())) and installer.is_installed():
             installer.uninstall()
@@ -103,6 +121,5 @@ def uninstall_command(worker: bool, as_json: bool, **schedulers: bool) -> None:
     if as_json:
         print_json({"removed": removed})
     else:
-        task = "runs a worker for" if worker else "ticks"
         lines = [f"{name} no longer {task} {home.root}" for name in removed]
         say("\n".join(lines) or f"Nothing was installed for {home.root}")

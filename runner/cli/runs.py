@@ -73,8 +73,9 @@ def print_runs(entries: list[Entry]) -> None:
 
 
 def _row(entry: Entry) -> tuple[object, ...]:
-    details = [
+    details: list[Any] = [
         entry["trigger"] != Trigger.SCHEDULE and entry["trigger"],
+        entry["rehearsal"] and entry["trigger"] in tuple(Trigger) and "--no-deliver",
         entry["overrides"] and f"with {orjson.dumps(entry['overrides']).decode()}",
         entry["host"] and f"on {entry['host']}",
         entry["slots"] > 1

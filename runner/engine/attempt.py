@@ -58,6 +58,8 @@ class Attempt:
         self.event = event or runtime.ledger.runs.payload(run.id)
         self.held = held
         self.is_admitted = False  # If set beforehand, the plugins are not asked.
+        self.has_private_log = False  # Then no message may quote its stderr.
+        self.can_collect_again = False  # True if the next attempt is sure to get the same input.
         self.collected: StepOutput | None = None  # If set beforehand, nothing is collected.
         self.secrets = runtime.secrets()
         self.carried = runtime.ledger.jobs.carried_into(run)  # What earlier runs have left.

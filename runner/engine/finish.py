@@ -109,15 +109,16 @@ def record(
     if run.record_only:
         return []
 
+    is_outdated = _is_outdated(tx, run, "last_result")
     for name, value in outcome.carry.items():
         # Input counts as handled only if somebody was told of it.
-        if not run.is_past or (name == "checkpoint" and not run.is_muted):
+        if not run.is_past or (name == "checkpoint" and not (run.is_muted or is_outdated)):
             tx.jobs.carry(run.job_id, name, value)
     at = run.slot if run.is_past else ended_at or now
     if outcome.output and not _is_outdated(tx, run, "last_output"):
         tx.jobs.note_output(run.job_id, run.id, at)
     # Nobody watches a follow-up, so its failure counts whatever its slot.
-    if not _is_outdated(tx, run, "last_result") or (run.upstream and outcome.status in FAILURES):
+    if not is_outdated or (run.upstream and outcome.status in FAILURES):
         if outcome.shows_success:
             tx.jobs.note_success(run.job_id, run.id, at)
         elif outcome.status in FAILURES:
@@ -127,8 +128,12 @@ def record(
     if run.is_muted:
         return []
     if message := result.message:
+        release_at = next(filter(None, (each.release_time(job, now) for each in features())), None)
         for target in job.deliver:
-            tx.messages.queue(run.id, target, message.content, now, message.files)
+            content, files = message.content, message.files
+            tx.messages.queue(run.id, target, content, now, files, release_at=release_at)
+    for feature in features() if outcome.output else ():
+        feature.output_published(tx, run, outcome.output, at)
     return enter_follow_ups(runtime, tx, run, job, outcome)
 
 

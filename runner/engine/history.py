@@ -45,6 +45,7 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> dict[str, Any]:
         "queue": row["queue"],
         "host": row["host"],
         "rehearsal": bool(row["record_only"]),
+        "past": bool(row["is_past"]),
         "overrides": row["overrides"] and msgspec.json.decode(row["overrides"]),
     }
     for feature in features():

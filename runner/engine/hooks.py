@@ -14,7 +14,7 @@ from runner.engine.attempt import Attempt, StepOutput
 from runner.engine.runtime import Runtime
 from runner.ledger.database import Ledger, Transaction
 from runner.ledger.jobs import JobRow
-from runner.model.decisions import Skip
+from runner.model.decisions import Event, Skip, Wake
 from runner.model.job import Job
 from runner.model.message import PendingMessage
 from runner.model.run import Outcome, Run
@@ -63,6 +63,10 @@ class EngineHooks:
         """After a command has changed the registry, and released its locks."""
 
     # The tick.
+
+    def poll(self, runtime: Runtime) -> Iterable[Event | Wake]:
+        """As `runner_tick`, with the ledger at hand. No transaction is open."""
+        return ()
 
     def overlap_verdict(self, earlier: Run) -> Verdict | None:
         """Replaces the verdict on a slot that would be skipped for an earlier run."""
@@ -139,6 +143,13 @@ class EngineHooks:
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
     ) -> None:
         """After a run's last attempt, unless that tells nothing of how the job is now."""
+
+    def release_time(self, job: Job, now: float) -> float | None:
+        """When a message of this job may leave. None unless the job has any rule about that."""
+        return None
+
+    def output_published(self, tx: Transaction, run: Run, output: str, at: float) -> None:
+        """In the transaction that queues the messages for this output."""
 
     def describe_run(self, ledger: Ledger, run_id: int) -> dict[str, Any]:
         """Further keys for the run's entry in `history --json`."""

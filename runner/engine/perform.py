@@ -1,11 +1,15 @@
 """The steps of an attempt: admit, collect, judge, verify, release. Nothing is recorded here."""
 
+import math
 import time
 from collections.abc import Callable
+from datetime import datetime
 from typing import NamedTuple, TypeVar, cast
 
 from runner.base.errors import JobError, RunnerError, explain
 from runner.base.files import write_atomically
+from runner.base.placeholders import expand_path
+from runner.base.times import span_of_days
 from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
 from runner.engine.hooks import features
 from runner.engine.outbox.compose import message_for, notice_for
@@ -112,8 +116,8 @@ def _collect(attempt: Attempt, *, is_last: bool) -> StepOutput:
         for feature in features():
             feature.collected(attempt, output)
     except AttemptEnded as ended:
-        if is_last and ended.outcome.shows_success:  # All the work is done, and has nothing to say.
-            _verify(attempt, StepOutput(""))
+        if is_last and ended.outcome.shows_success:  # The work is done, and is no news.
+            _verify(attempt, output)
         raise
     return output
 
@@ -142,12 +146,30 @@ def _release(attempt: Attempt, result: Result) -> Result | Held:
         skipped.outcome.carry = outcome.carry  # The input was handled, and must not come again.
         return skipped
     was_cancelled = attempt.held and runtime.ledger.runs.get(attempt.run.id).status not in LIVE
-    if attempt.job.save_to and not was_cancelled:
+    if attempt.job.save_to and not was_cancelled and not _later_slot_was_saved_there(attempt):
         try:
             write_atomically(attempt.context.path(attempt.job.save_to), _as_saved(outcome.output))
         except OSError as error:
             raise JobError(f"save_to failed: {explain(error)}", Reason.SAVE_FAILED) from None
     return result
+
+
+def _later_slot_was_saved_there(attempt: Attempt) -> bool:
+    """A path names at most a slot's day and time, so two runs are enough to look at."""
+    run, job, runs = attempt.run, attempt.job, attempt.runtime.ledger.runs
+    if not run.is_past:
+        return False
+    day = attempt.context.slot.date()
+    ends = span_of_days(day, day, job.zone)[1] - 1, math.inf
+    found = (runs.last_with_output(run.job_id, end) for end in ends)
+    slots = [run.slot, *(each.slot for each in found if each and each.slot > run.slot)]
+    own, *later = (
+        expand_path(job.save_to or "", job.name, datetime.fromtimestamp(slot, job.zone))
+        for slot in slots
+    )
+    if own in later:
+        attempt.steps.log(f"{own} was not replaced, since it holds the output of a later slot.")
+    return own in later
 
 
 def _ask(attempt: Attempt, hook: Callable[..., object], **arguments: object) -> Skip | Hold | None:
@@ -203,7 +225,7 @@ def _guarded(attempt: Attempt, step: Callable[[], Ending]) -> Ending | Result:
         result = Result(Outcome(Status.FAILED, Reason.START_FAILED, explain(error)))
     if isinstance(result, Result):
         outcome = result.outcome
-        outcome.logs = attempt.steps.logs
+        outcome.logs, outcome.private_log = attempt.steps.logs, attempt.has_private_log
         outcome.reason = outcome.reason and _safe(attempt, outcome.reason)
     return result
 

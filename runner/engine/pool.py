@@ -58,6 +58,11 @@ class WorkerPool:
         with suppress(OSError):  # Only `tick --wait` is still listening.
             os.write(self._pipe, f"{error}\n".encode(errors="replace"))
 
+    def detach(self) -> None:
+        """For a process that lives on, and will not wait for these workers."""
+        os.close(self._pipe)
+        os.close(self._reader)
+
     def wait(self) -> list[str]:
         """Returns, when every worker has ended, the errors that they reported."""
         os.close(self._pipe)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 
 import msgspec
@@ -20,6 +21,8 @@ from runner.model.run import Outcome, Run
 from runner.plugins.boundary import failure_of, handling_failures
 from runner.plugins.catalog import Plugin
 
+FOLLOW_UPS = "follow-ups"
+
 
 class Poll(msgspec.Struct):
     events: list[Event] = []
@@ -31,22 +34,27 @@ class Poll(msgspec.Struct):
 def poll_triggers(runtime: Runtime) -> Poll:
     """Plugins may look at the outside world here, so no transaction is open."""
     poll, hook = Poll(), runtime.plugins.hook.runner_tick
-    if not hook.get_hookimpls():
-        return poll
     began, home, now = time.time_ns(), runtime.home, runtime.clock.now()
-    jobs = [row.job() for row in runtime.ledger.jobs.active()]
-    with handling_failures(lambda *failure: poll.failures.append(_in_words(runtime, *failure))):
-        answers = list(chain(*hook(jobs=jobs, home=home.root, settings=runtime.settings, now=now)))
+    answers = [each for feature in features() for each in feature.poll(runtime)]
+    if hook.get_hookimpls():
+        jobs, settings = [row.job() for row in runtime.ledger.jobs.active()], runtime.settings
+        with handling_failures(lambda *fault: poll.failures.append(_in_words(runtime, *fault))):
+            answers += chain(*hook(jobs=jobs, home=home.root, settings=settings, now=now))
 
     poll.events = [each for each in answers if isinstance(each, Event)]
     wakes = [each for each in answers if isinstance(each, Wake)]
-    paths = sorted({bytes(home.resolve(os.fspath(each.path))) for each in wakes if each.path})
+    paths = sorted({_absolute(runtime, each.path) for each in wakes if each.path})
     poll.watched = idle.watch(paths)
     times = [each.at for each in wakes if each.at is not None]
     if poll.failures or any(_may_have_changed(path, began) for path in paths):
         times.append(now)
     poll.wake_at = min(times, default=None)
     return poll
+
+
+def _absolute(runtime: Runtime, path: str | os.PathLike[str]) -> bytes:
+    """A trigger may name thousands of files, and a Path for each would double the cost."""
+    return os.fsencode(path if os.path.isabs(path) else runtime.home.resolve(os.fspath(path)))
 
 
 def _may_have_changed(path: bytes, since: int) -> bool:
@@ -70,6 +78,11 @@ def enter_follow_ups(
 ) -> list[int]:
     """Returns the ids of the new entries, which get the slot of `run`."""
     name = tx.jobs.get(run.job_id).name  # The job may have been renamed while it ran.
+    memory = tx.memory(FOLLOW_UPS)
+
+    def find_job(name: str) -> Job | None:
+        return row.job() if (row := tx.jobs.named(name)) and row.spec else None
+
     with handling_failures(lambda *failure: logger().error("%s", _in_words(runtime, *failure))):
         answers = runtime.plugins.hook.runner_follow_up(
             job=msgspec.structs.replace(job, name=name),
@@ -77,8 +90,15 @@ def enter_follow_ups(
             status=str(outcome.status),
             output=outcome.output,
             settings=runtime.settings,
+            reason=outcome.reason,
+            reason_code=outcome.code,
+            find_job=find_job,
+            memory=memory,
         )
-    return _enter(runtime, tx, chain(*answers), run)
+    events = list(chain(*answers))
+    with suppress(TypeError, ValueError):  # A plugin has put in what JSON cannot hold.
+        tx.remember(FOLLOW_UPS, memory)
+    return _enter(runtime, tx, events, run)
 
 
 def _enter(

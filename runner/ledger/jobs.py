@@ -86,9 +86,9 @@ class Jobs:
         return dict(self._db.query(query, job_id).fetchall())
 
     def carried_into(self, run: Run) -> dict[str, bytes]:
-        """All but the checkpoint concerns the job's next run, and not one for a past slot."""
+        """All but the checkpoint is for the job's next ordinary run."""
         carried = self.carried(run.job_id)
-        return {"checkpoint": carried.get("checkpoint", b"")} if run.is_past else carried
+        return {"checkpoint": carried.get("checkpoint", b"")} if run.stands_apart else carried
 
     def of_run(self, run: Run) -> Job:
         """The job as it is now, unless the run was given a version of its own."""

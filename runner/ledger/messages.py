@@ -15,7 +15,7 @@ from runner.model.job import LOCAL
 from runner.model.message import Content, PendingMessage
 
 _URGENT = "!"  # This lane is served first.
-_FIRST_OF_EACH_LANE = """SELECT target, not_before FROM messages WHERE id IN (
+_FIRST_OF_EACH_LANE = """SELECT target, max(not_before, release_at) FROM messages WHERE id IN (
     SELECT min(id) FROM messages WHERE status = 'pending' GROUP BY target, lane)"""
 
 
@@ -47,7 +47,8 @@ class Messages:
 
     def _first_of_each_lane(self, target: str) -> Iterator[sqlite3.Row]:
         """It steps from lane to lane in the index, so a long backlog costs nothing."""
-        query = """SELECT id, lane, not_before, error FROM messages INDEXED BY messages_pending
+        query = """SELECT id, lane, max(not_before, release_at) AS not_before, error
+                   FROM messages INDEXED BY messages_pending
                    WHERE status = 'pending' AND target = ? AND lane >= ?
                    ORDER BY lane, id LIMIT 1"""
         lane = ""
@@ -56,8 +57,8 @@ class Messages:
             lane = f"{row['lane']}\1"
 
     def waiting_since(self, target: str, time: float) -> Iterator[Content]:
-        query = """SELECT content FROM messages
-                   WHERE status = 'pending' AND target = ? AND queued_at <= ? ORDER BY id"""
+        query = """SELECT content FROM messages WHERE status = 'pending' AND target = ?
+                       AND max(queued_at, release_at) <= ? ORDER BY id"""
         rows = self._db.query(query, target, time)
         return (msgspec.json.decode(content, type=Content) for (content,) in rows)
 
@@ -67,7 +68,8 @@ class Messages:
 
     def undelivered(self) -> list[sqlite3.Row]:
         return self._db.query(
-            """SELECT id, run, target, status, attempts, error, queued_at, not_before, parts_sent,
+            """SELECT id, run, target, status, attempts, error, queued_at, parts_sent,
+                      max(not_before, release_at) AS not_before,
                       json_array_length(CAST(parts AS TEXT)) AS parts,
                       json_extract(CAST(content AS TEXT), '$.job') AS job,
                       substr(json_extract(CAST(content AS TEXT), '$.text'), 1, 200) AS preview
@@ -78,7 +80,8 @@ class Messages:
         """How many are pending, dead and stuck. The stuck are also pending."""
         row = self._db.query(
             """SELECT total(status = 'pending') AS pending, total(status = 'dead') AS dead,
-                      total(status = 'pending' AND (held OR queued_at < ?)) AS stuck
+                      total(status = 'pending' AND (held OR max(queued_at, release_at) < ?))
+                          AS stuck
                FROM messages WHERE content IS NOT NULL""",
             stuck_before,
         ).fetchone()
@@ -88,6 +91,10 @@ class Messages:
         query = "SELECT id, target, status, attempts, error FROM messages WHERE id = ?"
         row: sqlite3.Row = self._db.query(query, message_id).fetchone()
         return row
+
+    def release_time(self, run_id: int) -> float:
+        query = "SELECT max(release_at) FROM messages WHERE run = ? AND status = 'pending'"
+        return float(self._db.value(query, run_id) or 0)
 
     def of_run(self, run_id: int) -> list[sqlite3.Row]:
         query = "SELECT target, status, attempts, error FROM messages WHERE run = ? ORDER BY id"
@@ -108,15 +115,21 @@ class MessageWriter(Messages):
         files: Mapping[str, bytes] | None = None,
         *,
         urgent: bool = False,
+        release_at: float | None = None,
     ) -> int:
-        """An `urgent` message does not wait for the target's others."""
+        """An `urgent` message does not wait for the target's others.
+
+        Nor do those wait for one that has a `release_at`, unless they are of the same job.
+        """
         lane = _URGENT if urgent else _lane(target, content)
+        lane += f"#{content.job}" * bool(release_at)
         is_local = target == LOCAL  # That target is the ledger, so the message has arrived.
         state = ("sent", 1, None) if is_local else ("pending", 0, msgspec.json.encode(content))
         [message_id] = self._tx.execute(
-            """INSERT INTO messages (key, run, target, lane, queued_at, status, attempts, content)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-            *(os.urandom(8).hex(), run_id, target, lane, now, *state),
+            """INSERT INTO messages
+                   (key, run, target, lane, queued_at, release_at, status, attempts, content)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            *(os.urandom(8).hex(), run_id, target, lane, now, release_at or 0, *state),
         ).fetchone()
         if files and not is_local:
             rows = [(message_id, *file) for file in files.items()]
@@ -162,12 +175,13 @@ class MessageWriter(Messages):
         self._tx.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending' AND held")
 
     def stop_waiting(self) -> None:
-        self._tx.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending'")
+        query = "UPDATE messages SET not_before = 0, release_at = 0 WHERE status = 'pending'"
+        self._tx.execute(query)
 
     def retry(self, message_id: int, target: str) -> None:
         """For its own target it resumes at the part that failed; for another it starts over."""
         self._tx.execute(
-            """UPDATE messages SET status = 'pending', not_before = 0,
+            """UPDATE messages SET status = 'pending', not_before = 0, release_at = 0,
                    failures = 0, unconfirmed = 0,
                    parts = iif(target = :target AND parts_sent, parts, NULL),
                    parts_sent = iif(target = :target, parts_sent, 0), target = :target

@@ -7,7 +7,7 @@ from runner.model.lifecycle import Status
 from runner.model.run import Result, Run
 
 _SELECT = """SELECT runs.id, job, trigger, slot, status, attempt, upstream, queue, reason_code,
-                 record_only, held_by, is_past, is_muted FROM runs"""
+                 record_only, held_by, is_past, is_muted, overrides IS NOT NULL FROM runs"""
 _WITH_JOBS = "CROSS JOIN jobs ON jobs.id = job"
 _IS_LIVE = "status IN ('queued', 'running')"  # As the index runs_live spells it.
 # A paused job can be run by hand, and a plugin may hold that run.

@@ -207,5 +207,22 @@ MIGRATIONS = [
     ALTER TABLE messages ADD COLUMN lane TEXT NOT NULL DEFAULT '';
     DROP INDEX messages_pending;
     CREATE INDEX messages_pending ON messages (target, lane, id) WHERE status = 'pending';
+    ALTER TABLE messages ADD COLUMN release_at REAL NOT NULL DEFAULT 0;
+
+    CREATE TABLE digest_sources (
+        source INTEGER NOT NULL,
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        PRIMARY KEY (source, job)
+    ) WITHOUT ROWID;
+
+    -- Copies, so that retention may take the runs that they came from.
+    CREATE TABLE digest_items (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        source TEXT NOT NULL,
+        at REAL NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX digest_items_of_job ON digest_items (job, id);
     """,
 ]

@@ -1,13 +1,12 @@
 """A job once it has been checked: defaults applied, durations in seconds, names resolved."""
 
 import zlib
-from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
 
-from runner.base.times import HOUR, MINUTE, zone_named
+from runner.base.times import HOUR, MINUTE, is_within, zone_named
 from runner.schedules.forms import Schedule
 
 LOCAL = "local"
@@ -86,8 +85,4 @@ class Job(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return zlib.crc32(self.name.encode()) % (int(self.jitter // MINUTE) + 1) * MINUTE
 
     def is_quiet(self, slot: int) -> bool:
-        if not self.quiet_hours:
-            return False
-        start, end = self.quiet_hours
-        wall = datetime.fromtimestamp(slot, self.zone)
-        return (wall.hour * 60 + wall.minute - start) % 1440 < (end - start) % 1440
+        return bool(self.quiet_hours and is_within(self.quiet_hours, slot, self.zone))

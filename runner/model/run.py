@@ -72,6 +72,12 @@ class Run(msgspec.Struct, frozen=True):
     held_by: str | None = None  # The plugin that has held this attempt, if any.
     is_past: bool = False  # It makes up for an old slot, and must not pass for the job's latest.
     is_muted: bool = False  # It saves its output, but sends nothing and starts no other run.
+    has_overrides: bool = False  # Some of its job's fields were changed for it.
+
+    @property
+    def stands_apart(self) -> bool:
+        """Then it neither takes up nor leaves work that the job's ordinary runs pass along."""
+        return bool(self.is_past or self.has_overrides)
 
     @property
     def is_by_hand(self) -> bool:

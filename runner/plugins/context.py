@@ -57,6 +57,10 @@ class Input(msgspec.Struct, frozen=True):
     text: str
 
 
+def under_headings(inputs: list[Input]) -> str:
+    return "\n".join(f"## {each.job} ({each.time})\n{each.text}\n" for each in inputs)
+
+
 class Context:
     def __init__(
         self, request: RunRequest, plugins: Catalog, secrets: Secrets | None = None

@@ -67,7 +67,15 @@ def runner_release(ctx: Context, output: str) -> Skip | Hold | None:
 
 @hookspec
 def runner_follow_up(
-    job: Job, run_id: int, status: str, output: str, settings: Settings
+    job: Job,
+    run_id: int,
+    status: str,
+    output: str,
+    settings: Settings,
+    reason: str | None,
+    reason_code: str | None,
+    find_job: Callable[[str], Job | None],
+    memory: dict[str, Any],
 ) -> Iterable[Event]:
     """Start runs in the transaction that ends another. It holds the ledger, so be quick."""
     raise NotImplementedError

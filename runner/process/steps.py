@@ -45,6 +45,7 @@ class Steps:
 
     def log(self, line: str) -> None:
         self._stderr.write(f"{line}\n".encode())
+        self.logs["stderr"] = self._stderr.finish()
 
     def run(self, process: Process, *, is_last: bool = True) -> Outcome | None:
         """Returns the outcome unless the process exited with 0."""

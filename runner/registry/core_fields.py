@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from runner.base.times import FOREVER, HOUR, MINUTE, parse_duration, zone_named
+from runner.base.times import FOREVER, HOUR, MINUTE, parse_duration, parse_span, zone_named
 from runner.model.job import LOCAL
 from runner.model.settings import Retention
 from runner.plugins.fields import (
@@ -37,17 +37,6 @@ def _timeout(value: Duration) -> float:
     if seconds := _duration_or_forever(value):
         return seconds
     raise ValueError('must be above 0; "forever" sets no limit')
-
-
-def _quiet_hours(value: str) -> tuple[int, int]:
-    clock = r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])"
-    match = re.fullmatch(rf"\s*{clock}\s*[-–]\s*{clock}\s*", value)
-    if not match:
-        raise ValueError(f'"{value}" is not a span of the day such as "22:00-07:00"')
-    start, end = ((int(match[at]) * 60 + int(match[at + 1])) % 1440 for at in (1, 3))
-    if start == end:
-        raise ValueError("starts and ends at the same time; to stop a job, pause it")
-    return start, end
 
 
 def _variable(name: str) -> str:
@@ -104,7 +93,7 @@ JOB_FIELDS = (
     JobField("schedule", WrittenSchedule, 'Cron, "@daily", "every 30m" or an ISO time.'),
     JobField("timezone", str, "The zone of the schedule, such as Europe/Berlin.", _zone),
     JobField("jitter", Duration, "Start up to this much after each slot.", parse_duration),
-    JobField("quiet_hours", str, 'Skip slots in this span, as "22:00-07:00".', _quiet_hours),
+    JobField("quiet_hours", str, 'Skip slots in this span, as "22:00-07:00".', parse_span),
     JobField("max_runs", Count, "Stop after this many scheduled slots have started."),
     JobField("catch_up", str, "Which passed-over slots run.", choices=("latest", "all")),
     JobField("max_late", Duration, "A slot later than this is missed.", _duration_or_forever),

@@ -50,6 +50,13 @@ class Draft:
         gone = set(map(id, self._all(name)))
         self.document["jobs"] = [job for job in self.document["jobs"] if id(job) not in gone]
 
+    def dependants_of(self, name: str) -> list[str]:
+        """The jobs that name this one."""
+        defaults = self.document.get("defaults")
+        shared = defaults if isinstance(defaults, dict) else {}
+        named = ((name_of(job), job) for job in self.document["jobs"])
+        return [own for own, job in named if own and name in _links(shared | job)]
+
     def set_enabled(self, name: str, enabled: bool) -> None:
         for job in self._all(name):
             job["enabled"] = enabled
@@ -68,6 +75,12 @@ class Draft:
     def _require_free(self, name: str) -> None:
         if self.has(name):
             raise RunnerError(f'there is already a job "{name}"; change it with `runner edit`')
+
+
+def _links(job: dict[str, Any]) -> list[str]:
+    values = (job.get(field) for field in link_fields())
+    names = (name for value in values for name in (value if isinstance(value, list) else [value]))
+    return [name.strip() for name in names if isinstance(name, str)]
 
 
 def _rename_links(job: Any, old: str, new: str) -> None:

@@ -42,7 +42,12 @@ def next_slots(job: Job, ledger: Ledger, now: float) -> Iterator[int]:
 
 
 def schedule_in_words(job: Job) -> str:
-    return job.schedule.in_words(job.zone) if job.schedule else "only by hand"
+    slots = [job.schedule.in_words(job.zone)] if job.schedule else []
+    return "; ".join(slots + other_starts(job)) or "only by hand"
+
+
+def other_starts(job: Job) -> list[str]:
+    return list(filter(None, (feature.starts(job) for feature in view_hooks())))
 
 
 def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:

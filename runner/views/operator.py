@@ -31,7 +31,7 @@ from runner.views.health import Health
 from runner.views.outlook import outlook
 from runner.views.status import status
 from runner.views.story import Story
-from runner.views.why import why
+from runner.views.why import lead_with_health, why
 
 Json = dict[str, Any]
 
@@ -82,6 +82,9 @@ class Operator:
             zone = entry.job.zone if entry.job else self._registry.settings.zone
             moment = self._moment(at, zone) if at else None
             story = why(self._home, ledger, entry, moment, self._now)
+            with suppress(BrokenRegistry):
+                if moment is None:
+                    lead_with_health(story, Health(self._home, ledger, self._registry, self._now))
         with suppress(BrokenRegistry):
             self._ask_plugins(story)
         return story.as_json()

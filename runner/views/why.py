@@ -16,7 +16,9 @@ from runner.model.lifecycle import Status
 from runner.model.run import Reason, Trigger
 from runner.registry.job_reader import Entry
 from runner.views.advice import ADVICE, UNKNOWN_FAILURE
+from runner.views.health import Health
 from runner.views.hooks import view_hooks
+from runner.views.jobs import other_starts
 from runner.views.story import Story
 
 _NO_TICKS = "Run `runner doctor`; `runner install` sets up the scheduler."
@@ -52,6 +54,17 @@ def why(home: Home, ledger: Ledger, entry: Entry, at: float | None, now: float) 
         )
         story.verdict = "invalid"
     return story
+
+
+def lead_with_health(story: Story, health: Health) -> None:
+    """The latest slot may be a skipped or a good one, while the job is not well."""
+    lead = [each.reason for each in health.ailments if each[:2] == (story.name, "flagged")]
+    for run in health.failing:
+        if run["job"] == story.name and run["id"] != (story.run or {}).get("id"):
+            reason = (run["reason"] or "").rstrip(".")
+            lead.insert(0, f"It is failing: run {run['id']} ended as {run['status']} ({reason}).")
+            story.advice.insert(0, f"Read `runner logs {{job}} --run {run['id']}`.")
+    story.sentences[:0] = lead
 
 
 class _Narrator:
@@ -154,9 +167,14 @@ class _Narrator:
                 f"So were {run['slots']:,} slots in a row, "
                 f"from {run['slot'][:16].replace('T', ' ')}."
             )
+        release_at = self._ledger.messages.release_time(run["id"])
         for delivery in run["deliveries"]:
-            self._tell_delivery(delivery)
-        if run["status"] == Status.OK and not (run["silent"] or run["deliveries"]):
+            if delivery["status"] == "pending" and release_at > self._story.now:
+                until = wall_time(release_at, job.zone)
+                self._say(f"Its message for {delivery['target']} is held until {until}.")
+            else:
+                self._tell_delivery(delivery)
+        if run["rehearsal"] and run["trigger"] in tuple(Trigger):
             self._say("It was run with --no-deliver.")
         return str(run["status"])
 
@@ -236,8 +254,7 @@ class _Narrator:
         if first := next(slots, None):
             self._say(f"It has not been due yet. Its first slot is {wall_time(first, job.zone)}.")
             return "upcoming"
-        others = (feature.starts(job) for feature in view_hooks())
-        how = next(filter(None, others), "at a boot" if job.schedule else "by hand")
+        how = "; ".join(other_starts(job)) or ("at a boot" if job.schedule else "by hand")
         self._say(f"It had not run. It runs only {how}.", "`runner run {job}` runs it now.")
         return "not_scheduled"
 

@@ -132,6 +132,7 @@ def test_every_surface_gives_the_same_health(home):
     } == unwell
     states = {job["name"]: job["health"]["state"] for job in home.json("list")}
     assert states == unwell | {"fine": "well", "report": "well"}
+    assert home.json("why", "gated")["story"][0].startswith("It is failing: run ")
     samples = [each for each in home.json("metrics") if each["name"] == "tickrunner_job_ok"]
     assert {each["labels"]["name"] for each in samples if not each["value"]} == unwell.keys()
     report = home.run("report")["output"].splitlines()

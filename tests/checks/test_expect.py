@@ -2,6 +2,7 @@ import pytest
 
 from fakes.models import Say, call
 from support.agents import agent_jobs, alerts, ending
+from support.chats import texts
 from support.helpers import at, lines, slow
 
 SHAPE = {"type": "object", "required": ["n"]}
@@ -31,7 +32,7 @@ def test_an_unmet_check_holds_everything_back_and_is_retried(home):
         ({"command": "true", "expect": {"command": "false"}}, "failed"),
         ({"command": "echo a b", "expect": {"command": ["grep", "-qx", "a b"]}}, "ok"),
         ({"command": "touch f", "expect": {"file": "f", "min_bytes": 0}}, "ok"),
-        ({"command": "cp -p old 'f[1]'", "expect": {"file": "f[1]"}}, "ok"),
+        ({"command": "cp old 'f[1]'", "expect": {"file": "f[1]"}}, "ok"),
         (
             {"command": "true", "require": {"command": "date > f"}, "expect": {"file": "f"}},
             "failed",
@@ -139,3 +140,21 @@ def test_a_file_is_checked_across_a_resumed_attempt(home, models):
     home.write("works", "")
     assert [ending(home.run("a")) for _ in range(2)] == [UNMET, ("ok", None)]
     assert lines(home, "log") == ["ran"] * 2
+
+
+def test_unchanged_output_is_what_a_command_checks(home):
+    home.add_job("a", command="echo v1", only_if_changed=True, expect={"command": "grep v1"})
+    assert [home.run("a")["reason_code"] for _ in range(2)] == [None, "unchanged"]
+
+
+def test_an_alert_quotes_neither_a_transcript_nor_to_the_chat_what_was_kept_from_it(
+    home, models, telegram
+):
+    job = {"command": "echo fed text", "expect": {"lacks": "summary"}}
+    agent_jobs(home, job)
+    home.run("a")
+    assert "expected output without" in home.read("alerts") and "fed" not in home.read("alerts")
+    job = {"name": "b", "command": "echo summary", "expect": {"lacks": "summ"}}
+    home.write_registry([job | {"deliver": f"telegram:{telegram.chat}"}])
+    home.run("b")
+    assert "failed" in texts(telegram)[0] and "summary" not in texts(telegram)[0]

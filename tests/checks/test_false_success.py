@@ -35,8 +35,9 @@ def false_successes(rng, site):
     return {
         "empty backup": (backup("false | cat > empty", "empty"), "found 0 bytes"),
         "cut backup": (backup(f"head -c {size} /dev/zero > cut", "cut"), f"found {size} bytes"),
-        "stale backup": (backup("chmod 600 stale", "stale"), "stale unchanged, "),
-        "misplaced backup": (backup("cp stale elsewhere", "db-{date}-*"), "no such file"),
+        "stale backup": (backup("chmod 600 stale", "stale"), "stale, which was written"),
+        "renamed backup": (backup("cp -p stale new", "new"), "new, which was written"),
+        "misplaced backup": (backup("cp stale elsewhere", "db-{date}-*"), "found no file at"),
         "corrupt backup": (
             {"command": "cp stale a.gz", "expect": [{"command": "gzip -t a.gz"}]},
             "`gzip -t a.gz` to succeed, but found exit code 1",

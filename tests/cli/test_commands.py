@@ -88,6 +88,7 @@ def test_history_has_the_documented_keys_and_filters(home):
         "queue": None,
         "host": None,
         "rehearsal": False,
+        "past": False,
         "overrides": None,
         "deliveries": [{"target": "local", "status": "sent", "attempts": 1, "error": None}],
     }

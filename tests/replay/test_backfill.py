@@ -63,14 +63,17 @@ def test_an_old_slot_by_hand_sees_its_own_day_and_is_not_the_newest(home, report
 
 
 def test_an_old_success_does_not_hide_a_present_failure(home):
-    home.add_job("a", schedule="0 8 * * *", command=f"[ {DAY} != {day(3)} ] || [ -e mended ]")
+    command = f"[ {DAY} != {day(3)} ] || [ -e mended ]"
+    home.add_job("a", schedule="0 8 * * *", command=command, alert="file:alerts")
     home.tick(at("08:00", day(3)))
     backfill(home, "a", 1, 2)
     assert backfill(home, "a", 1, 3, exits=1)["left"] == 1
     assert home.json("status", exits=1)["attention"] == ["1 job is failing."]
     home.write("mended", "")
     backfill(home, "a", 1, 3)
-    assert home.json("status")["ok"]
+    assert home.json("status")["ok"] and len(alerts(home)) == 1
+    home.tick(at("08:00", day(4)))
+    assert "working again" in alerts(home)[1]
 
 
 @pytest.mark.slow
@@ -106,3 +109,14 @@ def test_a_slot_that_may_have_run_or_is_about_to_is_left_out(home):
     assert len(backfill(home, "a", 2, 3, "--force")["runs"]) == 1
     too_many = home.cli("backfill", "a", "--from", "1980-01-01", "--to", day(1), exits=1)
     assert "over 10,000 slots" in too_many.stderr
+
+
+def test_an_old_slot_gets_its_own_checkpoint_and_leaves_the_present_one_and_its_file(home):
+    command = f'echo "after $(cat "$RUNNER_CHECKPOINT")"; echo {DAY} > "$RUNNER_CHECKPOINT"'
+    home.add_job("a", schedule="0 8 * * *", command=command, save_to="latest")
+    for number in (1, 2, 3):
+        home.tick(at("08:00", day(number)))
+    assert home.run("a", "--slot", day(2))["output"] == f"after {day(1)}"
+    assert home.json("show", "a")["checkpoint"] == f"{day(3)}\n"
+    assert lines(home, "latest") == [f"after {day(2)}"]
+    assert "was not replaced" in home.json("logs", "a")["stderr"]

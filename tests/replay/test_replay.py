@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from fakes.models import call
+from fakes.models import call, error
 from support.agents import agent_jobs, alerts
 from support.helpers import at, lines, sql
 
@@ -117,3 +117,11 @@ def test_a_rehearsed_tick_sends_and_keeps_nothing(home):
     assert lines(home, "out") == lines(home, "saved") == []
     assert home.json("show", "a")["checkpoint"] is None
     assert "needs --now" in home.cli("tick", "--no-deliver", exits=2).stderr
+
+
+def test_text_that_waits_for_a_model_stays_apart_from_a_changed_run(home, models):
+    agent_jobs(home, {"command": "echo in $REGION", "env": {"REGION": "us"}})
+    models.script += [error(400)] * 2
+    for flags, fed in ((["--env=REGION=eu"], "eu"), ([], "us"), (["--env=REGION=fr"], "fr")):
+        home.run("a", *flags)
+        assert f"in {fed}" in models.prompt()

@@ -45,7 +45,7 @@ def start(ctx: Context) -> Command:
 
     if not find_spec("pydantic_ai"):  # Importing it takes seconds, and is left to the process.
         import_extra("pydantic_ai", "agent")
-    toolsets = toolsets_of(ctx.job)
+    toolsets = toolsets_of(ctx.job, ctx.event)
     if toolsets:
         ctx.confine(["true"])  # Fails now, before a model is paid, if the sandbox is missing.
     tools = [name for name, tool in ctx.plugins.offered("tool").items() if tool.toolset in toolsets]

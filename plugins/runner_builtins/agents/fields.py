@@ -22,6 +22,7 @@ from runner.api import (
 )
 
 DEFAULT_TURNS = 15
+_FEEDING_FIELDS = {"digests.digest_of", "events.triggers"}
 _Words = str | list[str]
 _Dollars = Annotated[float, Meta(ge=0)]
 
@@ -54,9 +55,10 @@ def runner_register() -> list[JobField | Setting]:
     ]
 
 
-def toolsets_of(job: Job) -> list[str]:
+def toolsets_of(job: Job, event: dict[str, Any] | None = None) -> list[str]:
     """Text from outside may be hostile, so a prompt that is fed any gets no tools unasked."""
-    is_fed = job.executor or job.after or job.context_from
+    sources = job.executor, job.after, job.context_from, job.fields.keys() & _FEEDING_FIELDS
+    is_fed = any(sources) or (event and event["data"] is not None)
     return list(job.fields.get("enabled_toolsets", () if is_fed else ("file", "web")))
 
 

@@ -1,11 +1,13 @@
 """What a model is told. It is put together in the worker, so a dry run shows the very same."""
 
+import json
 import re
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from runner.api import Context, Input, JobError
+from runner.api import Context, JobError
 
 MAX_INPUT_BYTES = 60_000  # Of all inputs together.
 
@@ -26,10 +28,12 @@ class Prompt(NamedTuple):
 
 def prompt_for(ctx: Context, silence: str = "NO_REPLY") -> Prompt:
     opening = _INSTRUCTIONS.format(job=ctx.job.name, slot=ctx.slot, silence=silence)
-    sections = [opening, *([_ABOUT_DATA] if ctx.inputs else [])]
+    fed = list(_fed_texts(ctx))
+    sections = [opening, *([_ABOUT_DATA] if fed else [])]
     for contributed in ctx.plugins.hook.runner_prompt(ctx=ctx):
         sections += contributed
-    data = [_as_data(each, MAX_INPUT_BYTES // len(ctx.inputs)) for each in ctx.inputs]
+    most_bytes = _fair_share([len(text.encode(errors="replace")) for *_, text in fed])
+    data = [_as_data(source, time, capped(text, most_bytes)) for source, time, text in fed]
     parts = sections, [ctx.expand(task_of(ctx)), *data]
     return Prompt(*(ctx.redact("\n\n".join(each)) for each in parts))
 
@@ -66,9 +70,26 @@ def capped(text: str, most_bytes: int) -> str:
     return head.decode(errors="ignore") + note + tail.decode(errors="ignore")
 
 
-def _as_data(given: Input, most_bytes: int) -> str:
-    source = f"the job {given.job}" if given.job else "this job's collect step"
-    text = re.sub(
-        r"<(?=\s*/?\s*data\b)", "&lt;", capped(given.text, most_bytes), flags=re.IGNORECASE
-    )
-    return f'<data from="{escape(source, quote=False)}" time="{given.time}">\n{text}\n</data>'
+def _fed_texts(ctx: Context) -> Iterator[tuple[str, str, str]]:
+    """The source, the time and the text of each."""
+    # What an `after` event says is among the inputs already.
+    if (event := ctx.event) and event["data"] is not None and event["kind"] != "after":
+        text = json.dumps(event, ensure_ascii=False)
+        yield "the event that started this run", ctx.slot.isoformat(), text
+    for each in ctx.inputs:
+        yield f"the job {each.job}" if each.job else "this job's collect step", each.time, each.text
+
+
+def _fair_share(sizes: list[int]) -> int:
+    """The length to which the longest texts must be cut, so that all fit together."""
+    room = MAX_INPUT_BYTES
+    for place, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - place)):
+            return share
+        room -= size
+    return MAX_INPUT_BYTES
+
+
+def _as_data(source: str, time: str, text: str) -> str:
+    text = re.sub(r"<(?=\s*/?\s*data\b)", "&lt;", text, flags=re.IGNORECASE)
+    return f'<data from="{escape(source, quote=False)}" time="{time}">\n{text}\n</data>'

@@ -24,7 +24,7 @@ MAX_RESULT_BYTES = 16_000
 
 
 def toolsets_for(ctx: Context) -> list[AbstractToolset[Any]]:
-    names, servers = toolsets_of(ctx.job), ctx.settings.fields.get("mcp_servers", {})
+    names, servers = toolsets_of(ctx.job, ctx.event), ctx.settings.fields.get("mcp_servers", {})
     tools = [
         _bound(ctx, each.function)
         for each in ctx.plugins.offered("tool").values()

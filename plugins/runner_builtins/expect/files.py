@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from runner.api import Context, format_duration
 
+_COARSEST_TIMESTAMP = 2  # Seconds, as on FAT.
+
 
 class State(NamedTuple):
     """It leaves out the time of the last change to the inode, which `chmod` alone would move."""
@@ -35,15 +37,16 @@ def snapshot(ctx: Context, pattern: str) -> Snapshot:
 def flaw_in_file(ctx: Context, pattern: str, min_bytes: int, before: Snapshot) -> str | None:
     """What was found instead of a file of that size which this run has written."""
     if not (now := snapshot(ctx, pattern)):
-        return "a folder" if ctx.path(pattern).is_dir() else "no such file"
+        return f"{'a folder' if ctx.path(pattern).is_dir() else 'no file'} at {ctx.path(pattern)}"
     # An earlier attempt wrote it if this one has resumed from that one's collected text.
     sizes = [
         state.size
         for name, state in now.items()
-        if state != before.get(name) or ctx.began_at <= state.modified <= time.time()
+        if (state != before.get(name) and state.modified >= ctx.began_at - _COARSEST_TIMESTAMP)
+        or ctx.began_at <= state.modified <= time.time()
     ]
     if sizes:
         return None if max(sizes) >= min_bytes else f"{max(sizes):,} bytes"
     newest = max(now, key=now.__getitem__)
     age = format_duration(max(0, time.time() - now[newest].modified))
-    return f"{Path(newest).name} unchanged, {age} old"
+    return f"{Path(newest).name}, which was written {age} ago"

@@ -19,8 +19,11 @@ _files_before: "WeakKeyDictionary[Context, Snapshot]" = WeakKeyDictionary()
 
 @hookimpl
 def runner_check_job(job: Job) -> Iterator[Problem]:
-    if not job.agent and any(each.tool for each in expectations_of(job)):
-        yield Problem("expect", '"tool" needs a job with a prompt')
+    for each in expectations_of(job):
+        if each.tool and not job.agent:
+            yield Problem("expect", '"tool" needs a job with a prompt')
+        if each.file and each.file == job.save_to:
+            yield Problem("expect", '"save_to" is written after the checks; check the output')
 
 
 @hookimpl(trylast=True)  # After the gates, whose commands may write files too.
@@ -45,5 +48,6 @@ def runner_verify(ctx: Context, output: str, check: "Run") -> None:
 
         if found := unmet(ctx, each, output, _files_before.get(ctx, {}), check):
             reason = "expected {}, but found {}".format(*found)
-            # A model that is asked again cannot make up for a script that left no file.
-            raise JobError(reason, "expectation", start_over=bool(each.file))
+            # Asking a model that has no tools again cannot make up for a missing file.
+            is_the_scripts = bool(each.file) and not ctx.job.fields.get("enabled_toolsets")
+            raise JobError(reason, "expectation", start_over=is_the_scripts)

@@ -1,10 +1,10 @@
-"""A timer and its service, or a worker's service: the system's for root, else the user's."""
+"""Units for the tick, a worker or webhooks: the system's for root, else the user's."""
 
 import os
 from pathlib import Path
 
 from runner.base.errors import RunnerError
-from runner.base.home import account
+from runner.base.home import Home, account
 from runner.cli.installers import FileInstaller, call
 
 SERVICE = """\
@@ -48,6 +48,28 @@ OOMPolicy=continue
 
 [Install]
 WantedBy=default.target
+"""
+
+SOCKET = """\
+[Unit]
+Description=tickrunner webhooks
+
+[Socket]
+ListenStream=127.0.0.1:{port}
+
+[Install]
+WantedBy=sockets.target
+"""
+
+LISTENER = """\
+[Unit]
+Description=tickrunner webhooks
+
+[Service]
+ExecStart={command}
+# It exits when it is idle, and the workers that it has started must outlive it.
+KillMode=process
+OOMPolicy=continue
 """
 
 
@@ -104,6 +126,34 @@ class SystemdWorker(Systemd):
     @property
     def _unit(self) -> str:
         return f"tickrunner-worker-{self.home_id}.service"
+
+
+class SystemdListener(Systemd):
+    def __init__(self, home: Home, port: int = 0) -> None:
+        super().__init__(home, ["listen"])
+        self._port = port
+
+    def entries(self) -> dict[str, str]:
+        socket = _unit_folder() / self._unit
+        service = {str(socket.with_suffix(".service")): LISTENER.format(command=self._command())}
+        return service | {str(socket): SOCKET.format(port=self._port)}
+
+    def uninstall(self) -> None:
+        _systemctl("stop", self._unit, self._service)
+        super().uninstall()
+
+    def _start(self) -> None:
+        _systemctl("enable", self._unit)
+        _systemctl("stop", self._service)  # It may hold a socket on another port.
+        _systemctl("restart", self._unit)
+
+    @property
+    def _unit(self) -> str:
+        return f"tickrunner-listen-{self.home_id}.socket"
+
+    @property
+    def _service(self) -> str:
+        return self._unit.replace(".socket", ".service")
 
 
 def _unit_folder() -> Path:

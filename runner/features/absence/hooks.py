@@ -40,32 +40,32 @@ class Absence(EngineHooks):
     def run_ended(
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
     ) -> None:
-        if not (outcome.shows_success and is_watched(job)):
+        if run.is_muted or not (outcome.shows_success and is_watched(job)):
             return
         still_open = tx.memory(_OPEN)
         for deadline in deadlines(tx.jobs.get(run.job_id), job):
             key, is_met = _key(run.job_id, deadline.of), deadline.at > runtime.clock.now()
             if is_met and (outcome.output or deadline.of == SUCCESS):
-                recovery = None if run.is_muted else _RECOVERIES[deadline.of]
                 for feature in features():
-                    feature.trouble_ended(runtime, tx, key, recovery)
+                    feature.trouble_ended(runtime, tx, key, _RECOVERIES[deadline.of])
                 if still_open.pop(key, None):
                     tx.put(_NEXT_LOOK, 0)
         tx.remember(_OPEN, still_open)
 
 
 def _look(runtime: Runtime, tx: Transaction, now: float) -> None:
-    was_open, is_open, coming = tx.memory(_OPEN), {}, []
+    was_open, is_open, coming, watched = tx.memory(_OPEN), {}, [], set()
     for row in tx.jobs.active():
         for deadline in deadlines(row, job := row.job()):
-            if deadline.at > now:
+            watched.add(key := _key(row.id, deadline.of))
+            if deadline.at > now:  # If an incident is open, the job's next run tells of its end.
                 coming.append(deadline.at)
                 continue
-            is_open[key := _key(row.id, deadline.of)] = True
+            is_open[key] = True
             trouble = Trouble(key, f'"{job.name}"', f"has had {deadline.in_words(now)}", job)
             for feature in () if key in was_open else features():
                 feature.trouble_began(runtime, tx, trouble)
-    for key in was_open.keys() - is_open:  # The job was paused, or its limit was changed.
+    for key in was_open.keys() - watched:  # The job was paused, or has lost its limit.
         for feature in features():
             feature.trouble_ended(runtime, tx, key, None)
     tx.remember(_OPEN, is_open)

@@ -39,7 +39,8 @@ class Agents(EngineHooks):
             return StepOutput(unhandled.text, at=unhandled.collected_at)
         if unhandled and not run.record_only:
             with runtime.ledger.transaction() as tx:
-                collected.move_to_file(runtime, tx, run, job, unhandled, "has moved on")
+                why = "has moved on" if unhandled.step else "has had to start over"
+                collected.move_to_file(runtime, tx, run, job, unhandled, why)
         return None
 
     def judges(self, job: Job) -> bool:
@@ -54,17 +55,19 @@ class Agents(EngineHooks):
             context.inputs.append(Input(None, iso(collected.at, context.job.zone), collected.text))
         attempt.scratch.checkpoint.write_bytes(b"")  # It is the collect step's, and we have it.
         context.seconds_left = attempt.steps.seconds_left
-        failure = attempt.steps.run(prepare_agent(context))
+        process = prepare_agent(context)
+        attempt.has_private_log = True  # The log is the transcript.
+        failure = attempt.steps.run(process)
         reply = attempt.last_output()
         if not failure and reply.silence is Reason.NO_OUTPUT:
             failure = Outcome(Status.FAILED, AgentReason.EMPTY_REPLY, "the model's reply was empty")
         if failure:
-            failure.private_log = True  # The log is the transcript.
             raise AttemptEnded(failure)
         if attempt.job.silence != "never" and asks_for_silence(reply.text):
             return StepOutput("", Reason.SILENCE_MARKER)
         # Text that a model was fed could have talked it into attaching what lies in state/.
-        return StepOutput(reply.text, reply.silence, "markdown", is_trusted=not context.inputs)
+        is_fed = context.inputs or (context.event and context.event["data"] is not None)
+        return StepOutput(reply.text, reply.silence, "markdown", is_trusted=not is_fed)
 
     def must_start_over(self, attempt: Attempt) -> None:
         if not attempt.run.record_only and (unhandled := collected.waiting(attempt.carried)):
@@ -79,7 +82,7 @@ class Agents(EngineHooks):
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
     ) -> None:
         # A provider's quota or a spent daily budget is no fault of the text's.
-        if outcome.status in FAILURES and not (outcome.shared_cause or run.is_past):
+        if outcome.status in FAILURES and not (outcome.shared_cause or run.stands_apart):
             collected.count_failure(runtime, tx, run, job)
         if outcome.shows_success and job.agent and store.usage(tx, run.id):
             for feature in features():
@@ -116,13 +119,13 @@ class Agents(EngineHooks):
     def import_result(self, tx: Transaction, run: Run, exported: dict[str, Any]) -> None:
         requests = msgspec.convert(exported.get("requests", []), list[store.Request])
         store.replace_reserved(tx, run.id, requests)
-        if exported.get("collected") and not (run.record_only or run.is_past):
+        if exported.get("collected") and not (run.record_only or run.stands_apart):
             tx.jobs.carry(run.job_id, collected.NAME, exported["collected"])
 
 
 def _keep_until_handled(attempt: Attempt, text: str, now: float) -> None:
     runtime, run = attempt.runtime, attempt.run
-    if run.record_only or run.is_past:
+    if run.record_only or run.stands_apart or attempt.can_collect_again:
         return
     found = Collected(
         text, attempt.carry["checkpoint"], now, collected.step_of(attempt.job), run.upstream

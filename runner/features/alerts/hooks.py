@@ -54,10 +54,9 @@ class Alerts(EngineHooks):
         if run.trigger == Trigger.SCHEDULE:
             # It ends quietly, or one outage would end in a notice for every job.
             incidents.forget(f"missed {run.job_id}")
-        if run.is_muted:
-            if outcome.shows_success:
-                incidents.forget(key)
-        elif outcome.shows_success:
+        if run.is_muted:  # The job's next run tells of any change.
+            return
+        if outcome.shows_success:
             incidents.resolve(key, "is working again")
         elif (in_a_row := tx.jobs.get(run.job_id).failures) < ALERT_AFTER.of(job, 1):
             return
@@ -175,6 +174,8 @@ def _describe_failure(run: Run, job: Job, outcome: Outcome) -> tuple[str, str]:
     if job.alert_is_borrowed:  # That chat's readers asked for the output, and not for the log.
         quotes_stderr = outcome.code in (Reason.EXIT_CODE, Reason.EXCEPTION)
         cause, log = cause.partition(": ")[0] if quotes_stderr else cause, ""
+        if outcome.code == "expectation":  # What was found is what was to be kept from them.
+            cause = "its work was not as expected"
     attempts = f" after {run.attempt} attempts" if run.attempt > 1 else ""
     detail = f"Run {run.id}, for {wall_time(run.slot, job.zone)}.{log}"
     return f"{_FAILURES[outcome.status]}{attempts}: {cause}", detail

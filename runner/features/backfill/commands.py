@@ -59,7 +59,7 @@ def backfill_command(
     done = f"would run {len(owed):,}" if dry_run else f"ran {len(runs):,}"
     say(f"Of {count(len(slots), 'slot')}, it {done}.")
     if owed and not deliver:
-        say("Nothing is sent without --deliver.")
+        say("It would send nothing without --deliver." if dry_run else "Nothing was sent.")
     if left:
         say(f"{count(left, 'slot')} still without a success. The same command goes on from here.")
     if pruned:

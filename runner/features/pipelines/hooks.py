@@ -16,8 +16,9 @@ class Pipelines(EngineHooks):
         return inputs.upstream_of(runtime.ledger, run, job, runtime.clock.now())
 
     def prepare(self, attempt: Attempt) -> None:
-        if given := attempt.context.inputs:
-            attempt.scratch.context.write_bytes(inputs.as_file(attempt.job, given).encode())
+        job, given = attempt.job, attempt.context.inputs
+        if given and (attempt.run.upstream or job.after or job.context_from):
+            attempt.scratch.context.write_bytes(inputs.as_file(job, given).encode())
 
     def collected(self, attempt: Attempt, output: StepOutput) -> None:
         is_compared = attempt.job.only_if_changed and output.text

@@ -1,25 +1,30 @@
 """The output of other runs that a run is given, by `after` and `context_from`."""
 
+from collections.abc import Iterator
 from datetime import datetime, time, timedelta
+from typing import Any
+
+import msgspec
 
 from runner.base.times import format_duration, iso
-from runner.features.pipelines.reasons import PipelineReason
+from runner.features.pipelines.plugin import AFTER_ALL
+from runner.features.pipelines.reasons import PipelineReason, PipelineTrigger
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow
 from runner.ledger.runs import Output
 from runner.model.decisions import Skip
 from runner.model.job import Job
+from runner.model.lifecycle import FAILURES, Status
 from runner.model.run import Run
 from runner.model.slots import is_superseded
-from runner.plugins.context import Input
+from runner.plugins.context import Input, under_headings
 
 
 def upstream_of(ledger: Ledger, run: Run, job: Job, now: float) -> list[Input] | Skip:
     """A run by hand gets the last output of the jobs that it comes after."""
-    cause = ledger.runs.output_of(run.upstream) if run.upstream else None
-    found = {cause.job: cause} if cause else {}
+    found = {each.job: each for each in _causes(ledger, run, now)}
     max_age, then = job.context_max_age, _as_of(run, job, ledger.present(now))
-    for name in (*(() if cause else job.after), *job.context_from):
+    for name in (*(() if run.upstream else job.after), *job.context_from):
         row = ledger.jobs.named(job.name if name == "self" else name)
         until = run.slot - 1 if then and name == "self" else then
         last = _last_output(ledger, row, until) if row else None
@@ -31,11 +36,27 @@ def upstream_of(ledger: Ledger, run: Run, job: Job, now: float) -> list[Input] |
             continue
         elif last:
             return _too_old(f'the last output of "{name}" is {format_duration(age)} old')
-        elif then and row and row.last_output:
+        elif then:
             return _too_old(f'the ledger has no output of "{name}" from that time')
         elif max_age is not None:
             return _too_old(f'"{name}" has no output yet')
     return [Input(each.job, iso(each.at, job.zone), each.text) for each in found.values()]
+
+
+def _causes(ledger: Ledger, run: Run, now: float) -> Iterator[Output]:
+    """What the runs that started this one have to say. A silent one says nothing."""
+    if not run.upstream:
+        return
+    event = msgspec.json.decode(ledger.runs.payload(run.id) or b"{}")
+    causes: list[dict[str, Any]] = [{"run": run.upstream}]
+    if event.get("kind") == PipelineTrigger.AFTER and event["data"]:
+        causes = event["data"]["runs"]
+    for cause in causes:
+        if output := ledger.runs.output_of(cause["run"]):
+            yield output
+        elif cause.get("status") in (*FAILURES, Status.CANCELLED):
+            text = f'"{cause["job"]}" ended as {cause["status"]}: {cause["reason"]}'
+            yield Output(cause["job"], now, text)
 
 
 def _as_of(run: Run, job: Job, now: float) -> int | None:
@@ -60,6 +81,6 @@ def _too_old(reason: str) -> Skip:
 
 def as_file(job: Job, inputs: list[Input]) -> str:
     """For $RUNNER_CONTEXT. One `after` job's output stands alone, for scripts to parse."""
-    if len(inputs) == 1 and not job.context_from:
+    if len(inputs) == 1 and not (job.context_from or AFTER_ALL.of(job)):
         return f"{inputs[0].text}\n"
-    return "\n".join(f"## {each.job} ({each.time})\n{each.text}\n" for each in inputs)
+    return under_headings(inputs)

@@ -8,11 +8,13 @@ import msgspec
 
 from runner.base.times import MINUTE, format_duration, start_of_minute
 from runner.engine.history import history
+from runner.engine.triggers import FOLLOW_UPS
+from runner.features.pipelines.endings import Ending
+from runner.features.pipelines.plugin import AFTER_ALL, awaited_by, ending_of
 from runner.features.pipelines.reasons import PipelineReason, PipelineTrigger
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
-from runner.model.lifecycle import Status
 from runner.plugins.context import Context, Input
 from runner.registry.validate import Registry
 from runner.views.hooks import ODD_AFTER, Advice, ViewHooks
@@ -25,6 +27,7 @@ _ADVICE: dict[str, Advice] = {
     ),
 }
 _RUNS_SEARCHED = 20
+_IN_WORDS = {"output": "", **{each: f", on {each}" for each in ("success", "failure", "end")}}
 _CAUSES: dict[str, str] = {PipelineTrigger.AFTER: "by the job that it comes after"}
 
 
@@ -33,18 +36,24 @@ class PipelineViews(ViewHooks):
     causes = _CAUSES
 
     def starts(self, job: Job) -> str | None:
-        return "after the jobs that it follows" if job.after else None
+        names = (" and " if AFTER_ALL.of(job) else " or ").join(job.after)
+        return f"after {names}{_IN_WORDS[ending_of(job)]}" if names else None
 
     def explain(self, story: Story, ledger: Ledger) -> None:
-        """An upstream run that had no output leaves no entry for this job."""
+        """An upstream run that did not end in the right way leaves no entry for this job."""
+        if not (job := story.job):
+            return
         until = None if story.at is None else start_of_minute(story.at) + MINUTE
-        for row in filter(None, map(ledger.jobs.named, story.job.after if story.job else ())):
+        awaited = awaited_by(job, ledger.memory(FOLLOW_UPS))
+        if AFTER_ALL.of(job) and story.at is None and 0 < len(awaited) < len(job.after):
+            story.say(f"It is still waiting for {' and '.join(awaited)}.")
+        for row in filter(None, map(ledger.jobs.named, awaited)):
             advice = f"Ask `runner why {shlex.quote(row.name)}`."
             runs = history(ledger, job_ids=[row.id], until=until, limit=_RUNS_SEARCHED)
             last = next((each for each in runs if not each["rehearsal"]), None)
             if not last:
                 story.say(f'It comes after "{row.name}", which had not run.', advice)
-            elif last["id"] > (story.run or {}).get("id", 0) and (cause := _no_output(last)):
+            elif last["id"] > (story.run or {}).get("id", 0) and (cause := _no_start(job, last)):
                 when = last["slot"][:16].replace("T", " ")
                 sentence = f'It did not start for {when}: it comes after "{row.name}", {cause}.'
                 story.say(sentence, advice)
@@ -54,7 +63,7 @@ class PipelineViews(ViewHooks):
     ) -> Iterator[tuple[str, str]]:
         for row, job in jobs:
             upstream = list(filter(None, map(ledger.jobs.named, job.after)))
-            if job.schedule or not upstream:
+            if job.schedule or not upstream or ending_of(job) != "output":
                 continue
             since = max(row.active_since or now, *(each.output_at or 0 for each in upstream))
             silent_for = max(each.succeeded_at or 0 for each in upstream) - since
@@ -79,7 +88,12 @@ class PipelineViews(ViewHooks):
         return {"require": msgspec.to_builtins(context.job.require)}
 
 
-def _no_output(run: dict[str, Any]) -> str | None:
+def _no_start(job: Job, run: dict[str, Any]) -> str | None:
+    wanted = ending_of(job)
+    if Ending.of_entry(run).is_a(wanted):
+        return None
+    if wanted != "output":
+        return f'whose run is {run["status"]}, and "after_on" is {wanted}'
     if run["silent"]:
         return f"which was silent ({run['reason']}), and only real output starts it"
-    return None if run["status"] == Status.OK else f"whose run is {run['status']}"
+    return f"whose run is {run['status']}"

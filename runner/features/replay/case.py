@@ -49,6 +49,6 @@ def case_of(ledger: Ledger, job: Job, run_id: int) -> Case:
 
 
 def _checkpoint_of(ledger: Ledger, run: Run) -> bytes | None:
-    if log := store.checkpoint_log_from(ledger, run.job_id, run.id):
+    if log := store.next_checkpoint_log(ledger, run.job_id, run=run.id):
         return msgspec.json.decode(log, type=Checkpoint).content
     return ledger.jobs.carried(run.job_id).get("checkpoint", b"")

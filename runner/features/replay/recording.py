@@ -42,7 +42,7 @@ def logs_for(attempt: Attempt) -> dict[str, str]:
         recording.collected = next(fed, Input(None, "", "") if attempt.collected else None)
         with suppress(FileNotFoundError), open(attempt.scratch.calls, "rb") as file:
             logs[CALLS] = redactor.mask(file.read(MAX_CALLS_BYTES)).decode(errors="replace")
-    elif "checkpoint" in attempt.carry_changes():
+    if "checkpoint" in attempt.carry_changes() and not attempt.run.is_past:
         found = attempt.carried.get("checkpoint", b"")
         kept = redactor.mask(found) if len(found) <= MAX_CHECKPOINT_BYTES else None
         logs[CHECKPOINT] = msgspec.json.encode(Checkpoint(kept)).decode()

@@ -18,8 +18,9 @@ def recorded_runs(db: Reader, job_id: int, limit: int, *, with_text: bool) -> li
     return [run_id for (run_id,) in rows][::-1]
 
 
-def checkpoint_log_from(db: Reader, job_id: int, run_id: int) -> str | None:
-    """That of the first run from this one on that changed the checkpoint."""
-    query = f"SELECT text FROM {_WITH_LOG} AND runs.id >= :run ORDER BY runs.id LIMIT 1"
-    text: str | None = db.value(query, log=CHECKPOINT, job=job_id, run=run_id)
+def next_checkpoint_log(db: Reader, job_id: int, *, run: int = 0, slot: int = 0) -> str | None:
+    """That of the first run from this one on, or from this slot on, that changed the checkpoint."""
+    query = f"""SELECT text FROM {_WITH_LOG} AND runs.id >= :run AND slot >= :slot
+                AND status IN ('ok', 'skipped') ORDER BY runs.id LIMIT 1"""
+    text: str | None = db.value(query, log=CHECKPOINT, job=job_id, run=run, slot=slot)
     return text

@@ -38,7 +38,7 @@ class Backend(ABC):
     def __init__(self, ctx: Context) -> None:
         self.ctx = ctx
         self.name = ctx.job.agent or ""
-        self.toolsets = toolsets_of(ctx.job)
+        self.toolsets = toolsets_of(ctx.job, ctx.event)
         url = ctx.job.fields.get("base_url") or ctx.secrets.get(self.url_variable) or ""
         self.base_url = ctx.secrets.fill(url)
         self.model: str = ctx.job.fields.get("model", "")

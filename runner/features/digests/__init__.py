@@ -1,0 +1,1 @@
+"""`digest_of`: a job that is given every output of some others, each exactly once."""

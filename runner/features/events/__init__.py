@@ -1,0 +1,1 @@
+"""Runs that start from outside: by `runner trigger`, a file or a webhook."""

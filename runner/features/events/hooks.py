@@ -1,0 +1,102 @@
+"""Watching files from the tick."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from runner.base.deadline import Overdue, in_thread
+from runner.base.errors import RunnerError, explain
+from runner.base.times import DAY
+from runner.engine.attempt import Attempt
+from runner.engine.hooks import EngineHooks, Trouble, features
+from runner.engine.runtime import Runtime
+from runner.features.events import store
+from runner.features.events.plugin import patterns_of
+from runner.ledger.database import Transaction
+from runner.ledger.jobs import JobRow, JobState
+from runner.model.decisions import Event, Wake
+
+if TYPE_CHECKING:
+    from runner.registry.validate import Registry
+
+KIND = "file"
+FAULTS = "file triggers at fault"
+_WATCHERS, _UNSETTLED, _IS_COPY = "jobs with file triggers", "unsettled files", "files of a copy"
+_SECONDS = 10
+
+
+class FileTriggers(EngineHooks):
+    def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
+        tx.remember(_WATCHERS, dict.fromkeys(job.name for job in registry.jobs if patterns_of(job)))
+
+    def ledger_inherited(self, tx: Transaction) -> None:
+        """Only the first tick's events are checked against the gap, so it must have them all."""
+        tx.put(_IS_COPY, True)
+
+    def poll(self, runtime: Runtime) -> Iterator[Event | Wake]:
+        ledger, unsettled, faults = runtime.ledger, dict[str, Any](), dict[str, str]()
+        before, is_copy = ledger.memory(_UNSETTLED), ledger.get(_IS_COPY)
+        for row in filter(None, map(ledger.jobs.named, ledger.memory(_WATCHERS))):
+            if row.state == JobState.ACTIVE:
+                watch = _Watch(runtime, row, None if is_copy else before.get(row.name, {}))
+                yield from watch.look()
+                unsettled |= {row.name: watch.unsettled} if watch.unsettled else {}
+                faults |= {row.name: watch.fault} if watch.fault else {}
+        if unsettled or faults:
+            yield Wake(at=runtime.clock.now())
+        if is_copy or unsettled != before or faults != ledger.memory(FAULTS):
+            with ledger.transaction() as tx:
+                tx.put(_IS_COPY, False)
+                tx.remember(_UNSETTLED, unsettled)
+                _report(runtime, tx, faults)
+
+    def prepare(self, attempt: Attempt) -> None:
+        event = attempt.context.event
+        if event and event["kind"] == KIND and isinstance(data := event["data"], dict):
+            attempt.context.env["RUNNER_EVENT_PATH"] = str(data.get("path", ""))
+
+
+class _Watch:
+    """One job's files at one tick. `before` has the states of those that were new at the last."""
+
+    def __init__(self, runtime: Runtime, row: JobRow, before: dict[str, str] | None) -> None:
+        self._runtime, self._row, self._before = runtime, row, before
+        self.unsettled: dict[str, str] = {}
+        self.fault = ""
+
+    def look(self) -> Iterator[Event | Wake]:
+        from runner.features.events.files import matching_files
+        from runner.features.events.intake import MAX_WAITING
+
+        runtime, row = self._runtime, self._row
+        known = store.known_keys(runtime.ledger, row.id, KIND)
+        room = MAX_WAITING - store.waiting(runtime.ledger, row.id)[0]
+        yesterday = runtime.clock.now() - DAY
+        for pattern in patterns_of(row.job()):
+            try:
+                files, folders = in_thread(_SECONDS, partial(matching_files, runtime.home, pattern))
+            except (OSError, RunnerError, Overdue) as error:
+                late = isinstance(error, Overdue) and f"the search took over {_SECONDS}s"
+                self.fault = f"cannot watch {pattern}: {late or explain(error)}"
+                continue
+            yield from (Wake(path=path) for path in (*folders, *(file.path for file in files)))
+            for file in files:
+                is_settled = self._before is None or self._before.get(file.key) == file.state
+                if file.key not in known and not (is_settled and room > 0):
+                    self.unsettled[file.key] = file.state
+                # A key that is offered now and then is not forgotten.
+                elif known.get(file.key, 0) < yesterday:
+                    room -= file.key not in known
+                    yield Event(row.name, KIND, file.key, {"path": file.path})
+
+
+def _report(runtime: Runtime, tx: Transaction, faults: dict[str, str]) -> None:
+    reported = tx.memory(FAULTS)
+    for feature in features():
+        for name in faults.keys() - reported:
+            job = row.job() if (row := tx.jobs.named(name)) else None
+            trouble = Trouble(f"files {name}", f'"{name}"', faults[name], job)
+            feature.trouble_began(runtime, tx, trouble)
+        for name in reported - faults.keys():
+            feature.trouble_ended(runtime, tx, f"files {name}", "watches its files again")
+    tx.remember(FAULTS, faults)
