@@ -10,6 +10,7 @@ from pathlib import Path
 from runner.api import (
     Command,
     Context,
+    Finding,
     Job,
     JobError,
     JobField,
@@ -21,7 +22,6 @@ from runner.api import (
 )
 
 _BY_EXTENSION = {
-    ".py": sys.executable,
     ".bash": "bash",
     ".zsh": "zsh",
     ".js": "node",
@@ -31,6 +31,9 @@ _BY_EXTENSION = {
     ".php": "php",
 }
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
+# `runner_diagnose` is given no home and no Context. `doctor` works out each job's command before it
+# calls that hook, so the Python scripts are noted then, by the name of their job.
+_python_scripts: dict[str, tuple[Context, Path]] = {}
 
 
 def _argv(value: str | list[str | int | float]) -> list[str]:
@@ -50,6 +53,8 @@ def script(ctx: Context) -> Command:
     path = _find(ctx, fields["script"])
     with open(path, "rb") as file:
         first_line = file.readline(4096)
+    if path.suffix.lower() == ".py":
+        _python_scripts[ctx.job.name] = ctx, path
     named = fields.get("interpreter")
     interpreter = _locate(ctx, named) if named else _interpreter_of(ctx, path, first_line)
     is_shell = any(Path(word).name in _SHELLS for word in interpreter)
@@ -81,6 +86,8 @@ def _interpreter_of(ctx: Context, path: Path, first_line: bytes) -> list[str]:
     if line.startswith("#!") and line[2:].strip():
         return line[2:].split()
     extension = path.suffix.lower()
+    if extension == ".py":
+        return _python_for(ctx, path)
     if extension == ".sh":
         return ["bash" if shutil.which("bash", path=ctx.env["PATH"]) else "/bin/sh"]
     if extension in _BY_EXTENSION:
@@ -88,6 +95,25 @@ def _interpreter_of(ctx: Context, path: Path, first_line: bytes) -> list[str]:
     if os.access(path, os.X_OK):
         return []
     raise JobError(f'{path} needs a #! line, or the job an "interpreter"', "start_failed")
+
+
+def _python_for(ctx: Context, path: Path) -> list[str]:
+    source = path.read_bytes()
+    if b"# /// script" not in source:
+        return [sys.executable]
+    from runner_builtins.executors.dependencies.plan import python_for
+
+    return python_for(ctx, path, source)
+
+
+@hookimpl
+def runner_diagnose(jobs: list[Job]) -> Iterator[Finding]:
+    local = [job for job in jobs if job.enabled and not job.queue]
+    noted = [(job, _python_scripts.pop(job.name, None)) for job in local]
+    if scripts := [found for job, found in noted if found and found[0].job is job]:
+        from runner_builtins.executors.dependencies.doctor import diagnose
+
+        yield from diagnose(scripts)
 
 
 @hookimpl
