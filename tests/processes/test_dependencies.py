@@ -120,12 +120,14 @@ def test_a_script_gets_its_dependencies_and_a_second_run_asks_no_index(home, ind
     assert not index.asked
 
 
+@slow
 def test_a_failed_install_has_its_own_reason(home, add):
-    add("a", script("absent"))
+    add("a", script("absent"), sandbox=False)
     entry = home.run("a")
     assert (entry["status"], entry["reason_code"]) == ("failed", "install_failed")
     assert "absent was not found" in entry["reason"]
     assert "Creating" not in entry["reason"] and "\n" not in entry["reason"]
+    assert "sandbox" not in entry["reason"]
 
 
 @pytest.mark.parametrize(
@@ -287,6 +289,7 @@ def test_two_jobs_install_one_environment_at_once(home, index, add):
 
 
 @slow
+@pytest.mark.cold
 @pytest.mark.parametrize("status", ["timeout", "cancelled"])
 def test_a_stopped_install_leaves_no_process_and_is_repeated(home, index, add, status):
     index.is_open.clear()
@@ -337,7 +340,8 @@ def test_a_sandbox_uses_what_doctor_installed_or_installs_if_it_may(home, add):
     assert entry["reason_code"] == "install_failed" and "runner doctor" in entry["reason"]
     assert doctor(home)["a"][0] == "ok"
     assert home.run("a")["output"] == "2"
-    add("b", script("tiny==1"), sandbox={"network": True, "write": ["cache"]})
+    add("b", script("tiny==1"), {"UV_CACHE_DIR": "state/uv"}, sandbox={"network": True})
+    assert doctor(home)["b"][0] == "note" and not (home.path / "state/uv").exists()
     assert home.run("b")["output"] == "1"
     add("c", script("click", code=PREFIX), sandbox=True)
     assert home.run("c")["output"] == sys.prefix

@@ -72,10 +72,21 @@ def _examine(ctx: Context, script: Path) -> Finding | Environment | None:
         return _finding(ctx, "ok", "its dependencies are installed")
     if "wrapper" in fields:
         return _finding(ctx, "note", "not checked, since it installs inside its wrapper")
+    if environment.is_sandboxed and _sandbox_may_write(ctx, Path(environment.folder)):
+        return _finding(ctx, "note", "not checked, since it installs inside its sandbox")
     # No package's code may run outside of the job's sandbox, and uv builds editable sources.
     if environment.is_sandboxed and "sources" in header.uv_settings:
         return _finding(ctx, "note", "not checked, since its sources need building in its sandbox")
     return environment._replace(wheels_only=environment.is_sandboxed, is_sandboxed=False)
+
+
+def _sandbox_may_write(ctx: Context, folder: Path) -> bool:
+    """What the job has left in such a cache cannot be trusted outside of its sandbox."""
+    writable = [ctx.state_dir, *map(ctx.path, ctx.job.fields["sandbox"]["write"])]
+    places = (folder, *folder.parents)
+    return any(
+        place.resolve().is_relative_to(each.resolve()) for place in places for each in writable
+    )
 
 
 class _Install:
