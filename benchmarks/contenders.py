@@ -62,11 +62,14 @@ class Ours(Contender):
         self.write_registry()
         measure(self.argv, self.env)
 
-    def write_registry(self, **first_job):
-        jobs = [
+    def jobs(self):
+        return [
             {"name": f"job-{number}", "schedule": line, "script": "job.sh", "no_agent": True}
             for number, (line, _) in enumerate(self.schedules)
         ]
+
+    def write_registry(self, **first_job):
+        jobs = self.jobs()
         jobs[0] |= first_job
         (self.folder / "registry.json").write_text(json.dumps({"jobs": jobs}, indent=2))
         time.sleep(0.05)  # A registry that was saved this instant is read again by the next tick.
@@ -99,6 +102,24 @@ class Ours(Contender):
         )
         [(self.past_runs,)] = self.sql("SELECT max(id) FROM runs")
         return self
+
+
+class OursWatching(Ours):
+    """Ten of its jobs watch a hundred files each, all of which have had their runs."""
+
+    def set_up(self):
+        for number in range(1000):
+            (folder := self.folder / f"inbox-{number % 10}").mkdir(exist_ok=True)
+            (folder / f"{number}.csv").write_text("a,b\n")
+        super().set_up()
+        for _ in range(3):
+            measure(self.argv, self.env)
+        assert self.sql("SELECT count(*) FROM runs WHERE status = 'ok'") == [(1000,)]
+
+    def jobs(self):
+        triggers = ([{"file": f"inbox-{number}/*.csv"}] for number in range(10))
+        watchers = [{"name": str(each), "triggers": each, "command": "true"} for each in triggers]
+        return super().jobs() + watchers
 
 
 class OursEdited(Ours):

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from contenders import Bare, Hermes, Ours, OursEdited
+from contenders import Bare, Hermes, Ours, OursEdited, OursWatching
 
 FLOOD = '#!/bin/bash\necho >> "{witness}"\nyes "a line of a very long log" | head -c 1000000000\n'
 
@@ -45,6 +45,12 @@ class Bench:
                 f"{ours * 1000:.1f} ms, {ours / start:.2f}× a bare start | {peer / again:.0f}×"
             )
             self.report(f"Idle tick, {total:,} jobs, CPU", figures, "at most 2×", ours <= 2 * start)
+
+    def files(self):
+        watching = self.contender(OursWatching, "ours", 125)
+        start, ours = race("cpu", 100, Bare(self.venvs / "ours"), watching)
+        case, figures = "Idle tick, 1,000 watched files, CPU", f"{ours / start:.2f}× a bare start"
+        self.report(case, f"{figures} | not run", "at most 3×", ours <= 3 * start)
 
     def versus(self, case, contender, peer, rounds, factor):
         ours, theirs = race("wall", rounds, contender, peer)
@@ -87,7 +93,7 @@ class Bench:
         self.report(case, figures, "within 10%", extra <= 1.1 * plain)
 
 
-CASES = ("idle", "one", "hundred", "thousand", "edit", "flood", "history", "extra")
+CASES = ("idle", "files", "one", "hundred", "thousand", "edit", "flood", "history", "extra")
 
 if __name__ == "__main__":
     venvs = Path(sys.argv[1]).absolute()

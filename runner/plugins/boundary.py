@@ -33,10 +33,12 @@ _FAILED = object()
 SECONDS = 10.0
 # These may wait for a network, so they get a multiple of that.
 _LONGER = {"runner_run_started": 3, "runner_run_finished": 3}
-_LONGER |= {"runner_diagnose": 6, "runner_prompt": 6, "runner_dispatch": 12}
+_LONGER |= {"runner_diagnose": 6, "runner_diagnose_jobs": 6, "runner_prompt": 6}
+_LONGER |= {"runner_dispatch": 12}
 # Whoever calls these shows their failure, so `status` need not hear of it.
 _SHOWN_BY_CALLER = {
-    f"runner_{name}" for name in ("explain", "audit", "diagnose", "prompt", "dispatch")
+    f"runner_{name}"
+    for name in ("explain", "audit", "diagnose", "diagnose_jobs", "prompt", "dispatch")
 }
 
 

@@ -117,6 +117,12 @@ def runner_diagnose(target: Target, jobs: list[Job]) -> Iterable[Finding]:
     raise NotImplementedError
 
 
+@hookspec
+def runner_diagnose_jobs(contexts: list[Context]) -> Iterable[Finding]:
+    """Likewise, with a Context for each active job that runs on this host."""
+    raise NotImplementedError
+
+
 # Only features call the next three. They are declared here so that a plugin which implements one
 # still loads when that feature's folder has been deleted.
 
@@ -155,4 +161,5 @@ ANSWERS: dict[str, Any] = {
     "runner_explain": [str],
     "runner_status": [Finding],
     "runner_diagnose": [Finding],
+    "runner_diagnose_jobs": [Finding],
 }

@@ -53,6 +53,7 @@ ADVICE: dict[str, Advice] = {
     **dict.fromkeys(
         ("check_failed", "unreachable", "bad_feed"), Advice("script", "Look at what it checks.")
     ),
+    "install_failed": Advice("set-up", "Mend the script's header; `runner doctor` tries it."),
     "expectation": Advice(
         "verify", '`runner logs {job}` shows what it did. Mend the job, or its "expect".'
     ),

@@ -17,11 +17,13 @@ from runner.model.job import LOCAL
 from runner.model.problem import Finding
 from runner.plugins.boundary import handling_failures
 from runner.plugins.catalog import Plugin
+from runner.plugins.context import Context
 from runner.plugins.transport import Target
 from runner.registry.targets import open_transport
 from runner.registry.validate import Registry
 from runner.secrets import Secrets, hide_credentials
 from runner.views.hooks import view_hooks
+from runner.views.preview import context_for, runs_elsewhere
 from runner.views.warnings import in_few_lines, job_warnings, settings_warnings
 
 _TAKE_THE_LOCK = """
@@ -128,7 +130,18 @@ def _targets(runtime: Runtime, registry: Registry, secrets: Secrets) -> Iterator
     with handling_failures(on_failure):
         target = Target("", settings, secrets)
         found = registry.plugins.hook.runner_diagnose(target=target, jobs=registry.jobs)
+        contexts = list(_contexts(runtime, registry, secrets))
+        found += registry.plugins.hook.runner_diagnose_jobs(contexts=contexts)
     yield from chain(*found, failures)
+
+
+def _contexts(runtime: Runtime, registry: Registry, secrets: Secrets) -> Iterator[Context]:
+    for job in registry.jobs:
+        if job.enabled and not runs_elsewhere(job):
+            context = context_for(runtime.home, registry, job, int(runtime.clock.now()), secrets)
+            context.env |= {name: secrets.get(name) or "" for name in job.secrets}
+            if context.workdir.is_dir():
+                yield context
 
 
 def _probe(registry: Registry, secrets: Secrets, target: str) -> Finding:

@@ -66,6 +66,7 @@ COMMANDS = [
     *("add x --command true", "edit x --timeout 1m", "pause x", "resume x", "remove x"),
     *("install --launchd --print", "uninstall --launchd", "init {home}/another"),
     *("repair", "backup {home}/backup.tgz", "restore {home}/backup.tgz --home {home}/restored"),
+    "trigger counter",
 ]
 
 

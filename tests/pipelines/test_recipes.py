@@ -1,12 +1,13 @@
 import json
 import os
+import subprocess
 
 import pytest
 
 from fakes.models import error
 from fakes.service import json_answer
 from support.chats import QUICK, connect, texts
-from support.helpers import at, lines
+from support.helpers import at, lines, wait_until
 
 
 @pytest.fixture
@@ -133,3 +134,61 @@ def test_the_diary_does_not_publish_a_draft_that_changed_during_its_review(
     for clock in ("21:00", "22:00"):
         home.tick(at(clock))
     assert "differ" in texts(telegram)[0] and not (home.path / "state/diary/published").exists()
+
+
+@pytest.mark.slow
+def test_the_morning_digest_is_one_message(home, cook, site, telegram):
+    def publish(post, change, price):
+        for path in ("/a", "/b"):
+            item = f"<item><title>{post} on {path}</title></item>"
+            site.pages[path] = (
+                200,
+                {},
+                f'<rss version="2.0"><channel>{item}</channel></rss>'.encode(),
+            )
+        site.pages["/page"] = 200, {"Content-Type": "text/html"}, f"<main>{change}</main>".encode()
+        site.pages["/price"] = json_answer(200, {"price": price})
+
+    cook("morning-digest")
+    feeds = json.dumps([f"{site.url}/a", f"{site.url}/b"])
+    for job, url in {
+        "feeds": feeds,
+        "page": f"{site.url}/page",
+        "price": f"{site.url}/price",
+    }.items():
+        home.cli("edit", f"morning-{job}", "--param", f"url={url}")
+    for day, state in (("06", ("Old", "Version 1", 120)), ("07", ("New", "Version 2", 90))):
+        publish(*state)
+        for clock in ("06:15", "06:30", "06:45", "07:00"):
+            home.tick(at(clock, f"2030-01-{day}"))
+    [_, today] = texts(telegram)
+    assert all(news in today for news in ("New on /a", "New on /b", "Version 2", "90"))
+    assert "Old on" not in today
+
+
+def test_the_drop_folder_handles_and_moves_a_file(home, cook, telegram):
+    cook("drop-folder")
+    home.write("state/inbox/-it's here.csv", "name\r\na\r\nb")
+    for clock in ("08:00", "08:01"):
+        home.tick(at(clock))
+    assert texts(telegram) == ["-it's here.csv has 2 rows."]
+    assert os.listdir(home.path / "state/done") == ["1--it's here.csv"]
+
+
+@pytest.mark.slow
+def test_a_push_to_the_branch_is_deployed(home, cook, telegram):
+    def git(*words):
+        who = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        subprocess.run(["git", *who, *words], cwd=home.path, env=home.env, check=True)
+
+    cook("deploy-on-push")
+    git("init", "-qb", "main", "origin")
+    git("-C", "origin", "commit", "-qm", "First", "--allow-empty")
+    git("clone", "-q", "origin", "state/site")
+    home.write("origin/deploy.sh", "echo live >> ../deployed")
+    git("-C", "origin", "add", ".")
+    git("-C", "origin", "commit", "-qm", "Second")
+    for data in ({"zen": "A ping"}, {"ref": "refs/heads/other"}, {"ref": "refs/heads/main"}):
+        home.cli("trigger", "deploy-on-push", "--data", json.dumps(data))
+    assert wait_until(lambda: texts(telegram))[0].endswith(": Second")
+    assert lines(home, "state/deployed") == ["live"]

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from runner.api import (
@@ -31,9 +32,6 @@ _BY_EXTENSION = {
     ".php": "php",
 }
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
-# `runner_diagnose` is given no home and no Context. `doctor` works out each job's command before it
-# calls that hook, so the Python scripts are noted then, by the name of their job.
-_python_scripts: dict[str, tuple[Context, Path]] = {}
 
 
 def _argv(value: str | list[str | int | float]) -> list[str]:
@@ -53,8 +51,6 @@ def script(ctx: Context) -> Command:
     path = _find(ctx, fields["script"])
     with open(path, "rb") as file:
         first_line = file.readline(4096)
-    if path.suffix.lower() == ".py":
-        _python_scripts[ctx.job.name] = ctx, path
     named = fields.get("interpreter")
     interpreter = _locate(ctx, named) if named else _interpreter_of(ctx, path, first_line)
     is_shell = any(Path(word).name in _SHELLS for word in interpreter)
@@ -107,10 +103,13 @@ def _python_for(ctx: Context, path: Path) -> list[str]:
 
 
 @hookimpl
-def runner_diagnose(jobs: list[Job]) -> Iterator[Finding]:
-    local = [job for job in jobs if job.enabled and not job.queue]
-    noted = [(job, _python_scripts.pop(job.name, None)) for job in local]
-    if scripts := [found for job, found in noted if found and found[0].job is job]:
+def runner_diagnose_jobs(contexts: list[Context]) -> Iterator[Finding]:
+    scripts = []
+    for ctx in (each for each in contexts if each.job.executor == "script"):
+        with suppress(JobError):  # `doctor` names a missing script itself.
+            path = _find(ctx, ctx.job.fields["script"])
+            scripts += [(ctx, path)] * (path.suffix.lower() == ".py")
+    if scripts:
         from runner_builtins.executors.dependencies.doctor import diagnose
 
         yield from diagnose(scripts)

@@ -26,7 +26,7 @@ def address_for(folder, argv, env):
     match words[len(PYTHON) :]:
         case ["-m", module, plugin, *_] if module.startswith("runner.") and ".agents." in plugin:
             return os.path.join(folder, "agents")
-        case ["-m", module, *_] if module.startswith("runner"):
+        case ["-m", module, *_] if module.partition(".")[0] == "runner":
             return os.path.join(folder, "core")
         case ["-c", _, *_]:
             return os.path.join(folder, "core")

@@ -56,8 +56,8 @@ def _examine(ctx: Context, script: Path) -> Finding | Environment | None:
     source, fields = script.read_bytes(), ctx.job.fields
     try:
         header = read_header(script, source)
-    except JobError:  # `doctor` has reported it among the jobs that would fail to start.
-        return None
+    except JobError as malformed:
+        return _finding(ctx, "warning", str(malformed))
     if not (header and header.needs_environment) or fields.get("interpreter"):
         return None
     if _PLAIN_SHEBANG.match(source):

@@ -27,7 +27,12 @@ _DECISIVE = (
 
 def python_for(ctx: Context, script: Path, source: bytes) -> list[str]:
     """The words that go before the script's path."""
-    header = read_header(script, source)
+    try:
+        header = read_header(script, source)
+    except JobError:
+        if _missing_import(ctx, script, source):
+            raise
+        return [sys.executable]  # It may well run there, and `doctor` names the mistake.
     if not (header and header.needs_environment):
         return [sys.executable]
     try:

@@ -1,0 +1,10 @@
+#!/bin/sh
+# Replace the count with your own work. If that fails, the file stays in the inbox.
+set -eu
+file=${RUNNER_EVENT_PATH:?this job runs when a file lands in state/inbox}
+rows=$(awk 'END { print (NR ? NR - 1 : 0) }' < "$file")
+
+# The run's number keeps a later file of the same name from replacing this one.
+mkdir -p "$RUNNER_STATE_DIR/done"
+mv -- "$file" "$RUNNER_STATE_DIR/done/$RUNNER_RUN_ID-${file##*/}"
+printf '%s has %s rows.\n' "${file##*/}" "$rows"
