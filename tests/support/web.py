@@ -1,6 +1,7 @@
 """A loopback HTTP server."""
 
 import threading
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
@@ -13,6 +14,19 @@ class Request:
     path: str
     headers: Message
     body: bytes
+
+
+def tagged(body, kind="text/html; charset=utf-8"):
+    """A page that has an ETag, and answers 304 to a request that names it."""
+    body = body if isinstance(body, bytes) else body.encode()
+    tag = f'"{zlib.crc32(body)}"'
+
+    def answer(request):
+        if request.headers["If-None-Match"] == tag:
+            return 304, {"ETag": tag}, b""
+        return 200, {"ETag": tag, "Content-Type": kind}, body
+
+    return answer
 
 
 class Site:

@@ -1,25 +1,34 @@
 """`feed`: the RSS or Atom items that the job has not reported yet."""
 
+from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from runner.api import Context, collector
+from runner.api import Context, Finding, Job, collector, hookimpl
 
 
 @collector("feed")
 def feed(
     ctx: Context,
-    url: str,
+    url: str | Annotated[list[str], Meta(min_length=1)],
     limit: Annotated[int, Meta(ge=1)] = 20,
     first_run: Literal["newest", "silent"] = "newest",
     summary_chars: Annotated[int, Meta(ge=0)] = 300,
     timeout: float = 20,
     headers: dict[str, str] | None = None,
 ) -> str:
-    """Reports the new items of an RSS or Atom feed."""
-    from runner_builtins.collectors.feed_items import news_in
-    from runner_builtins.collectors.fetch import fetch
+    """Reports the new items of RSS or Atom feeds."""
+    from runner_builtins.collectors.feed_list import report
 
-    page = fetch(ctx, url, headers or {}, timeout)
-    return news_in(ctx, url, page, limit, first_run, summary_chars)
+    urls = [url] if isinstance(url, str) else list(dict.fromkeys(url))
+    return report(ctx, urls, headers or {}, timeout, limit, first_run, summary_chars)
+
+
+@hookimpl
+def runner_status(jobs: list[Job], checkpoint: Callable[[str], bytes]) -> Iterator[Finding]:
+    for job in jobs:
+        if job.enabled and job.fields.get("collector") == "feed":
+            from runner_builtins.collectors.feed_status import dead_feeds
+
+            yield from dead_feeds(job, checkpoint(job.name))

@@ -4,47 +4,61 @@ import html
 import re
 import textwrap
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
-from runner.api import Context, JobError, Reply
+from runner.api import JobError, Reply
 from runner_builtins.collectors.feed_identity import Trace, bare_key, recognise, trace_of
 from runner_builtins.collectors.feed_reading import date_of, link_of, parse, readings
-from runner_builtins.collectors.fetch import MAX_BYTES
+from runner_builtins.collectors.fetch import require_whole
+from runner_builtins.collectors.urls import base_of, shown
 
-_REMEMBERED = 5000  # Beyond those now in the feed, since items drop out and come back.
+
+class Options(NamedTuple):
+    limit: int
+    first_run: str
+    summary_chars: int
+    remembered: int  # Beyond those now in the feed, since items drop out and come back.
 
 
-def news_in(
-    ctx: Context, url: str, page: Reply, limit: int, first_run: str, summary_chars: int
-) -> str:
+class News(NamedTuple):
+    items: list[str]
+    memory: dict[str, Any]
+    has_more: bool
+
+
+def news_in(url: str, page: Reply, memory: dict[str, Any], options: Options) -> News:
     entries = _entries(url, page)
     items = {trace_of(item): item for item in _oldest_first(entries)}
-    if ctx.checkpoint.get("url") != url:  # A feed's whole archive is not news.
-        archive = list(items) if first_run == "silent" else list(items)[:-limit]
-        ctx.checkpoint.update(url=url, items=list(map(",".join, archive)), seen=[])
-    remembered = [Trace(*each.split(",")) for each in ctx.checkpoint.get("items", [])]
+    if "items" in memory or "seen" in memory:
+        remembered = [Trace(*each.split(",")) for each in memory.get("items", [])]
+    else:  # A feed's whole archive is not news.
+        remembered = list(items) if options.first_run == "silent" else list(items)[: -options.limit]
     known, gone = recognise(list(items), remembered)
-    if ctx.checkpoint.get("seen") and len(known) < len(items):
-        known |= _take_bare_keys(ctx, page, entries)
+    seen = memory.get("seen", [])
+    if seen and len(known) < len(items):
+        named, seen = _take_bare_keys(set(seen), page, entries)
+        known |= named
     # What is over the limit stays unseen, and comes with the next run.
-    new = [trace for trace in items if trace not in known][:limit]
-    kept = gone[-_REMEMBERED:] + [trace for trace in items if trace in known] + new
-    ctx.checkpoint["items"] = list(map(",".join, kept))
-    return "\n\n".join(_render(items[trace], page.url, summary_chars) for trace in reversed(new))
+    unseen = [trace for trace in items if trace not in known]
+    new = unseen[: options.limit]
+    kept = gone[-options.remembered :] + [trace for trace in items if trace in known] + new
+    base = base_of(page.url)
+    return News(
+        [_render(items[trace], base, options.summary_chars) for trace in reversed(new)],
+        {"items": list(map(",".join, kept)), "seen": seen},
+        has_more=len(unseen) > len(new),
+    )
 
 
 def _entries(url: str, page: Reply) -> list[Any]:
     from xml.sax import SAXException
 
-    if page.status != 200:
-        raise JobError(f"{url} answered {page.status}", "check_failed")
-    if len(page.body) > MAX_BYTES:
-        raise JobError(f"{url} is larger than {MAX_BYTES >> 20} MiB", "bad_feed")
+    require_whole(url, page, "bad_feed")
     parsed = parse(page)
     is_malformed = isinstance(parsed.get("bozo_exception"), SAXException)
     if not parsed.entries and (not parsed.get("version") or is_malformed):
-        raise JobError(f"{url} is not a readable RSS or Atom feed", "bad_feed")
+        raise JobError(f"{shown(url)} is not a readable RSS or Atom feed", "bad_feed")
     return list(parsed.entries)
 
 
@@ -53,12 +67,13 @@ def _oldest_first(entries: list[Any]) -> list[Any]:
     return sorted(items, key=date_of) if all(map(date_of, items)) else items
 
 
-def _take_bare_keys(ctx: Context, page: Reply, entries: list[Any]) -> set[Trace]:
-    """The items that `seen` names. A checkpoint from before traces has only that list.
+def _take_bare_keys(
+    seen: set[str], page: Reply, entries: list[Any]
+) -> tuple[set[Trace], list[str]]:
+    """The items that `seen` names, and its other keys. An old checkpoint has only that list.
 
     A key is used up once its items have traces, or it would hide later items that share it.
     """
-    seen = set(ctx.checkpoint["seen"])
     found = {
         (trace_of(item), key)
         for reading in readings(page)
@@ -66,8 +81,7 @@ def _take_bare_keys(ctx: Context, page: Reply, entries: list[Any]) -> set[Trace]
         for item, key in zip(entries, map(bare_key, reading), strict=True)
         if key in seen
     }
-    ctx.checkpoint["seen"] = sorted(seen - {key for _, key in found})
-    return {trace for trace, _ in found}
+    return {trace for trace, _ in found}, sorted(seen - {key for _, key in found})
 
 
 def _render(item: Any, base: str, summary_chars: int) -> str:

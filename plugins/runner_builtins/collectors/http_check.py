@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from runner.api import Context, JobError, Reply, collector
 from runner_builtins.collectors.fetch import fetch
+from runner_builtins.collectors.urls import shown
 
 _REDIRECTS = {301, 302, 303, 307, 308}
 _STREAMS = ("audio/", "video/", "multipart/", "text/event-stream", "application/ogg")
@@ -37,10 +38,10 @@ def http_check(
         failure = _failure(page, wanted, contains)
     seconds = time.monotonic() - started
     if failure:
-        raise JobError(f"{url} {failure}", "check_failed")
+        raise JobError(f"{shown(url)} {failure}", "check_failed")
     if max_seconds is not None and seconds > max_seconds:
-        raise JobError(f"{url} took {seconds:.1f}s, over {max_seconds:g}s", "check_failed")
-    print(f"{url} answered {page.status} in {seconds:.2f}s")
+        raise JobError(f"{shown(url)} took {seconds:.1f}s, over {max_seconds:g}s", "check_failed")
+    print(f"{shown(url)} answered {page.status} in {seconds:.2f}s")
 
 
 def _failure(page: Reply, wanted: set[int], contains: str | None) -> str | None:
