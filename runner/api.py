@@ -13,6 +13,7 @@ from runner.http import Reply, check_url
 from runner.meter import Reservation, Usage
 from runner.model.decisions import Event, Hold, Limit, Skip, Wake
 from runner.model.job import Job
+from runner.model.message import Action
 from runner.model.problem import Finding, Problem
 from runner.model.settings import Settings
 from runner.plugins.catalog import Catalog
@@ -22,7 +23,7 @@ from runner.plugins.extensions import Recipe
 from runner.plugins.features import FOLDER
 from runner.plugins.fields import JobField, Setting, exact_text, trimmed, words
 from runner.plugins.hookspecs import hookimpl
-from runner.plugins.transport import Attachment, Message, Target, Transport
+from runner.plugins.transport import Attachment, Heard, Message, Post, Target, Transport
 
 if TYPE_CHECKING:
     from runner.features.agents.extensions import agent, tool
@@ -55,6 +56,7 @@ def __getattr__(name: str) -> object:
 
 __all__ = [
     "VERSION",
+    "Action",
     "Attachment",
     "Candidate",
     "Catalog",
@@ -63,6 +65,7 @@ __all__ = [
     "DeliveryError",
     "Event",
     "Finding",
+    "Heard",
     "Hold",
     "Host",
     "Input",
@@ -73,6 +76,7 @@ __all__ = [
     "Message",
     "Operator",
     "Order",
+    "Post",
     "Problem",
     "Progress",
     "Recipe",

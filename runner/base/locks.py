@@ -27,7 +27,7 @@ def try_lock(home: Home, name: str, wait: float) -> "BaseFileLock | None":
     return lock
 
 
-class JobLock:
+class QuickLock:
     """The same kind of lock, without waiting. With filelock it cost a fifth of a short run."""
 
     def __init__(self, descriptor: int) -> None:
@@ -38,16 +38,18 @@ class JobLock:
         os.close(self._descriptor)
 
 
-def try_job_lock(home: Home, job_id: int) -> JobLock | None:
-    descriptor = os.open(
-        f"{home.locks}/{job_lock_name(job_id)}.lock", os.O_RDWR | os.O_CREAT, 0o600
-    )
+def try_job_lock(home: Home, job_id: int) -> QuickLock | None:
+    return try_named_lock(home, job_lock_name(job_id))
+
+
+def try_named_lock(home: Home, name: str) -> QuickLock | None:
+    descriptor = os.open(f"{home.locks}/{name}.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
         return None
-    return JobLock(descriptor)
+    return QuickLock(descriptor)
 
 
 def job_lock_name(job_id: int) -> str:

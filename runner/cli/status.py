@@ -39,6 +39,7 @@ def status_command(as_json: bool) -> int:
                 "overdue",
                 _few(f"{e['job']}, due {short_time(e['slot'])}" for e in report["overdue"]),
             ),
+            ("snoozed", _few(map(_snoozed, report.get("snoozed", [])))),
             ("outbox", f"{outbox['pending']} pending, {outbox['dead']} dead"),
             ("spending", _spending(report["spending"]) if "spending" in report else None),
         ]
@@ -53,6 +54,10 @@ def status_command(as_json: bool) -> int:
 def _running(entry: dict[str, Any]) -> str:
     host = f" on {entry['host']}" if entry["host"] else ""
     return f"{entry['job']}{host}, since {entry['started_at'][11:16]}"
+
+
+def _snoozed(each: dict[str, Any]) -> str:
+    return f"{each['job']}, until {short_time(each['until'])}"
 
 
 def _reasons(entries: list[dict[str, Any]]) -> str:

@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import msgspec
 
@@ -58,6 +59,7 @@ class Attempt:
         self.event = event or runtime.ledger.runs.payload(run.id)
         self.held = held
         self.is_admitted = False  # If set beforehand, the plugins are not asked.
+        self.notes: dict[str, Any] = {}  # What a feature keeps from one of its hooks to the next.
         self.has_private_log = False  # Then no message may quote its stderr.
         self.can_collect_again = False  # True if the next attempt is sure to get the same input.
         self.collected: StepOutput | None = None  # If set beforehand, nothing is collected.

@@ -48,6 +48,8 @@ def _save(runtime: Runtime, draft: Draft) -> Registry:
     with runtime.ledger.transaction() as tx:
         _update_job_rows(tx, draft)
         adopt(runtime, tx, registry, runtime.clock.now())
+        for write in draft.also:
+            write(tx)
         write_atomically(home.registry, content)
     return registry
 

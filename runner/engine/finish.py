@@ -54,6 +54,8 @@ def run_to_completion(attempt: Attempt, *, sync: bool = True) -> list[int]:
             stopped.logs = attempt.steps.logs
             return record(runtime, tx, run, job, Result(stopped))
         _hold(runtime, tx, run, ending)
+        for feature in features():
+            feature.run_held(runtime, tx, attempt)
         return None
 
     try:

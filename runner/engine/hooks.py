@@ -14,10 +14,10 @@ from runner.engine.attempt import Attempt, StepOutput
 from runner.engine.runtime import Runtime
 from runner.ledger.database import Ledger, Transaction
 from runner.ledger.jobs import JobRow
-from runner.model.decisions import Event, Skip, Wake
+from runner.model.decisions import Event, Hold, Skip, Wake
 from runner.model.job import Job
 from runner.model.message import PendingMessage
-from runner.model.run import Outcome, Run
+from runner.model.run import Outcome, Result, Run
 from runner.model.slots import Verdict
 from runner.plugins.context import Input
 from runner.plugins.features import feature_hooks
@@ -116,6 +116,13 @@ class EngineHooks:
     def prepare(self, attempt: Attempt) -> None:
         """Called when the attempt has its context and its inputs."""
 
+    def consent(self, attempt: Attempt, result: Result | None) -> Skip | Hold | None:
+        """The last word before the work; or, with its `result`, before that is released."""
+        return None
+
+    def run_held(self, runtime: Runtime, tx: Transaction, attempt: Attempt) -> None:
+        """In the transaction that records the hold."""
+
     def resume(self, attempt: Attempt) -> StepOutput | None:
         """Text that an earlier run collected, to stand in for the collect step."""
         return None
@@ -193,6 +200,23 @@ class EngineHooks:
 
     def message_sent(self, runtime: Runtime, tx: Transaction, message: PendingMessage) -> None:
         pass
+
+    def message_posted(
+        self,
+        runtime: Runtime,
+        tx: Transaction,
+        message: PendingMessage,
+        inbox: str | None,
+        receipt: dict[str, Any],
+    ) -> None:
+        """A message that has a topic has got its receipt."""
+
+    def topic_closed(self, tx: Transaction, topic: str) -> None:
+        """The actions of the messages with this topic are no longer on offer."""
+
+    def hears(self, runtime: Runtime, target: str) -> bool:
+        """Whether the readers of this target can use a message's actions."""
+        return False
 
     def message_failed(
         self, runtime: Runtime, tx: Transaction, message: PendingMessage, cause: str, *, dead: bool

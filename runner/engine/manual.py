@@ -9,13 +9,14 @@ from runner.engine.attempt import Attempt
 from runner.engine.finish import run_to_completion
 from runner.engine.hooks import features
 from runner.engine.outbox.manual import deliver_now
-from runner.engine.pool import WorkerPool
+from runner.engine.pool import start_workers
 from runner.engine.queue import workers_for_runs
 from runner.engine.recovery import recover
 from runner.engine.runtime import Runtime
 from runner.engine.sync import refresh
 from runner.ledger.database import Transaction
 from runner.model.job import Job
+from runner.model.lifecycle import Status
 from runner.model.run import Run, Trigger
 from runner.process.steps import Echo
 
@@ -42,20 +43,22 @@ def run_now(
     """
 
     def enter(tx: Transaction) -> Run:
-        job_id, now = _free_job(tx, job), runtime.clock.now()
+        job_id, now = free_job(tx, job), runtime.clock.now()
         return tx.runs.enter_unscheduled(job_id, trigger, slot, now, **kind)
 
     elsewhere = (feature.run_by_hand(runtime, job, enter, echo) for feature in features())
     run = next(filter(None, elsewhere), None)
     run = run or run_here(runtime, enter, lambda run: Attempt(runtime, run, job, echo=echo))
     # Runs that waited for this one, or for its room, need not wait for a tick.
-    WorkerPool(runtime).spawn(workers_for_runs(runtime))
-    if not (run.record_only or run.is_muted):
+    start_workers(runtime, workers_for_runs(runtime))
+    if runtime.ledger.runs.get(run.id).status is Status.QUEUED:  # Its holder may have a question.
+        deliver_now(runtime, runtime.ledger.messages.due_targets(runtime.clock.now()))
+    elif not (run.record_only or run.is_muted):
         deliver_now(runtime, job.deliver)
     return run.id
 
 
-def _free_job(tx: Transaction, job: Job) -> int:
+def free_job(tx: Transaction, job: Job) -> int:
     if not (row := tx.jobs.named(job.name)):
         raise RunnerError(f'"{job.name}" has just been removed')
     if live := tx.runs.live(row.id):

@@ -68,10 +68,10 @@ def _admit(attempt: Attempt) -> Result | Held | None:
     attempt.scratch.fill(checkpoint=attempt.carried.get("checkpoint", b""), event=attempt.event)
     for feature in features():
         feature.prepare(attempt)
-    if attempt.is_admitted:
-        return None
 
-    decision = _ask(attempt, runtime.plugins.hook.runner_admit, check=attempt.check)
+    hook = runtime.plugins.hook.runner_admit
+    decision = None if attempt.is_admitted else _ask(attempt, hook, check=attempt.check)
+    decision = decision or _consent(attempt, None)
     if isinstance(decision, Hold) and attempt.run.record_only:
         decision = Skip(f"it would be held: {decision.reason}")
     if isinstance(decision, Hold):
@@ -139,6 +139,7 @@ def _verify(attempt: Attempt, output: StepOutput) -> None:
 def _release(attempt: Attempt, result: Result) -> Result | Held:
     runtime, outcome = attempt.runtime, result.outcome
     decision = _ask(attempt, runtime.plugins.hook.runner_release, output=outcome.output)
+    decision = decision or _consent(attempt, result)
     if isinstance(decision, Hold):
         return _held(attempt, decision, result)
     if isinstance(decision, Skip):
@@ -184,6 +185,10 @@ def _ask(attempt: Attempt, hook: Callable[..., object], **arguments: object) -> 
         if not (holder and error.code == Reason.PLUGIN_FAILED):
             raise
         return Hold(str(error), plugin=holder)
+
+
+def _consent(attempt: Attempt, result: Result | None) -> Skip | Hold | None:
+    return next(filter(None, (feature.consent(attempt, result) for feature in features())), None)
 
 
 def _as_saved(output: str) -> bytes:

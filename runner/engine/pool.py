@@ -58,8 +58,7 @@ class WorkerPool:
         with suppress(OSError):  # Only `tick --wait` is still listening.
             os.write(self._pipe, f"{error}\n".encode(errors="replace"))
 
-    def detach(self) -> None:
-        """For a process that lives on, and will not wait for these workers."""
+    def close(self) -> None:
         os.close(self._pipe)
         os.close(self._reader)
 
@@ -95,3 +94,12 @@ class WorkerPool:
                 continue
             if foreign or descriptor == self._reader:
                 os.close(descriptor)
+
+
+def start_workers(runtime: Runtime, count: int) -> None:
+    """For a process that will not wait for them, and may live on."""
+    pool = WorkerPool(runtime)
+    try:
+        pool.spawn(count)
+    finally:
+        pool.close()

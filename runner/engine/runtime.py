@@ -23,6 +23,7 @@ class Runtime:
     ledger: Ledger
     stop_signal: int | None = None
     installed: list[EntryPoint] | None = None  # Set where they are known not to have changed.
+    may_linger = False  # True in the workers of a tick that nobody waits for.
     has_ticks = True  # Otherwise nobody would end the jobs that a killed worker leaves behind.
 
     def __init__(

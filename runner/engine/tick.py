@@ -78,7 +78,7 @@ def _tick(runtime: Runtime, wait: bool, force: bool, deliver: bool) -> TickRepor
         queue_feature_messages(runtime)
         needed = workers_needed(runtime)
 
-    pool = WorkerPool(runtime)
+    pool, runtime.may_linger = WorkerPool(runtime), not (wait or runtime.clock.simulated)
     pool.fork(needed, work)
     if must_prune or not needed:
         with runtime:

@@ -13,7 +13,7 @@ from runner.base import deadline
 from runner.base.disk import full_disk
 from runner.base.errors import EXPECTED, explain
 from runner.base.home import Home
-from runner.base.locks import JobLock, try_job_lock
+from runner.base.locks import QuickLock, try_job_lock
 from runner.base.log import logger
 from runner.base.times import Clock
 from runner.engine.attempt import Attempt
@@ -89,7 +89,7 @@ def _drain_queue(runtime: Runtime, pool: WorkerPool, senders: SenderPool) -> Non
     runtime.ledger.sync()
 
 
-def _take(runtime: Runtime) -> tuple[Attempt, JobLock] | None:
+def _take(runtime: Runtime) -> tuple[Attempt, QuickLock] | None:
     runtime.ledger.require_no_known_fault()
     no_room = full_disk(runtime.home)
     with runtime.ledger.worker_transaction() as tx:

@@ -66,7 +66,7 @@ class RunWriter(Runs):
         inherited = {"upstream": upstream.id, "is_past": upstream.is_past} if upstream else {}
         slot = upstream.slot if upstream else int(now)
         run = self.enter_unscheduled(job_id, event.kind, slot, now, **inherited)
-        self._tx.execute("INSERT INTO payloads VALUES (?, ?)", run.id, event.payload())
+        self.keep_payload(run.id, event.payload())
         return run.id
 
     def forget_event(self, run: Run) -> None:
@@ -176,6 +176,14 @@ class RunWriter(Runs):
     def make_record_only(self, run_ids: list[int]) -> None:
         query = "UPDATE runs SET record_only = true WHERE id = ?"
         self._tx.execute_many(query, [(run_id,) for run_id in run_ids])
+
+    def wake(self, run_id: int) -> None:
+        """A held run is looked at again as soon as there is room."""
+        query = "UPDATE runs SET not_before = 0 WHERE id = ? AND reason_code = 'held'"
+        self._tx.execute(query, run_id)
+
+    def keep_payload(self, run_id: int, event: bytes) -> None:
+        self._tx.execute("INSERT INTO payloads VALUES (?, ?)", run_id, event)
 
     def set_reason(self, run_id: int, code: str | None, reason: str | None) -> None:
         """Says what a live run waits for."""

@@ -224,5 +224,30 @@ MIGRATIONS = [
         text TEXT NOT NULL
     );
     CREATE INDEX digest_items_of_job ON digest_items (job, id);
+
+    ALTER TABLE notices ADD COLUMN job TEXT;
+    ALTER TABLE notices ADD COLUMN run INTEGER;
+
+    -- A run that waits for a person has one, and a further one each time that it must ask again.
+    CREATE TABLE questions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+        is_open INTEGER NOT NULL,
+        state BLOB NOT NULL
+    );
+    CREATE INDEX questions_of_run ON questions (run, id);
+    CREATE INDEX questions_open ON questions (id) WHERE is_open;
+
+    -- The messages in chats whose actions are, or were, on offer.
+    CREATE TABLE posts (
+        inbox TEXT NOT NULL,
+        id TEXT NOT NULL,
+        target TEXT NOT NULL,
+        topic TEXT NOT NULL,
+        at REAL NOT NULL,
+        is_open INTEGER NOT NULL,
+        state BLOB NOT NULL,
+        PRIMARY KEY (inbox, id)
+    );
     """,
 ]

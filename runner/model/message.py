@@ -5,6 +5,14 @@ from typing import Any
 import msgspec
 
 
+class Action(msgspec.Struct, frozen=True):
+    """What a reader can do with a message, by a button, a reaction or a reply."""
+
+    label: str
+    emoji: str
+    command: str
+
+
 class Content(msgspec.Struct, omit_defaults=True):
     """All that sending needs, so that a message outlives changes to its job."""
 
@@ -15,6 +23,9 @@ class Content(msgspec.Struct, omit_defaults=True):
     kind: str = "output"
     format: str = "text"
     mentions: tuple[str, ...] = ()
+    actions: tuple[Action, ...] = ()
+    topic: str = ""  # If it is set, features get the receipt of the message when it has been sent.
+    amends: Any = None  # The receipt of an earlier message, to which this text is to be added.
 
 
 class NewMessage(msgspec.Struct):

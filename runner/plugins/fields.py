@@ -84,6 +84,11 @@ class Setting(Field, frozen=True):
     """A key that `settings` may have."""
 
     kind: ClassVar[str] = "setting"
+    owner: str = ""  # As for a JobField.
+
+    @property
+    def key(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
 
 
 def in_json_terms(error: msgspec.ValidationError) -> str:

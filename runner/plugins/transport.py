@@ -1,6 +1,6 @@
 """What a delivery plugin works with: a Target, a Message, and the Transport between them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ import msgspec
 from runner.base.home import Home
 from runner.base.placeholders import expand_path
 from runner.http import Client
+from runner.model.message import Action
 from runner.model.settings import Settings
 from runner.secrets import Secrets
 
@@ -58,7 +59,7 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
 
     id: int
     key: str  # Sixteen characters, unique across homes.
-    kind: str  # output, alert or manual
+    kind: str  # output, alert, manual, question or reply
     text: str
     format: str  # text or markdown
     mentions: tuple[str, ...]
@@ -68,6 +69,7 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
     slot: datetime
     home: Path
     target: Target
+    actions: tuple[Action, ...] = ()
 
     @property
     def address(self) -> str:
@@ -82,8 +84,27 @@ class Message(msgspec.Struct, frozen=True, kw_only=True):
         return Home(self.home).resolve(expand_path(path, self.job, self.slot))
 
 
+class Post(msgspec.Struct, frozen=True):
+    """A message of ours whose actions are still on offer."""
+
+    receipt: dict[str, Any]  # As `send` returned it.
+    actions: tuple[Action, ...]
+
+
+class Heard(msgspec.Struct, frozen=True):
+    """What a person has written, or has chosen on a post. With only a `cursor`, nothing."""
+
+    cursor: Any  # The next `listen` gets it back, once this has been dealt with.
+    user: str = ""
+    address: str = ""  # Where the reply goes.
+    at: float | None = None  # None if the service does not say when.
+    text: str = ""
+    post: str | None = None  # The `id` in the receipt of the post that it answers.
+    is_choice: bool = False  # Then `text` is an action's label, and may be heard again and again.
+
+
 class Transport:
-    """A delivery that needs more than one function. Only `send` and `probe` may use the network."""
+    """A delivery that needs more than one function. Making one must not use the network."""
 
     reaches_people: ClassVar[bool] = False  # Whether a job's alerts may fall back to it.
     max_attempts: ClassVar[int] = 80  # About three days.
@@ -91,6 +112,11 @@ class Transport:
     chat: str | None = None  # Targets that name the same chat share one pace.
     gap: float = 0  # Seconds between two parts, unless `settings.send_gap` says otherwise.
     rest: float = 0  # `send` sets this when the service asks for a pause before the next part.
+
+    inbox: str | None = None  # What `listen` reads. Targets that name the same are read once.
+    user_id: ClassVar[str] = ".+"  # The pattern of the ids that `listen` gives.
+    can_wait: ClassVar[bool] = False  # Whether `listen` honours `wait`.
+    takes_bare_commands: ClassVar[bool] = False  # If its users cannot start a message with "/".
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -104,9 +130,23 @@ class Transport:
         """The parts, as JSON values. They are stored, so that sending can resume."""
         return [None]
 
-    def send(self, message: Message, part: Any) -> None:
-        """Raises if the part was not sent."""
+    def send(self, message: Message, part: Any) -> dict[str, Any] | None:
+        """Raises if the part was not sent. A receipt, with an `id`, lets it be answered."""
         raise NotImplementedError
+
+    def amend(self, receipt: dict[str, Any], line: str) -> None:
+        """Adds a line to a message that was sent, and takes its buttons away."""
+
+    def listen(
+        self, cursor: Any, users: Collection[str], posts: list[Post], wait: float
+    ) -> Iterable[Heard]:
+        """What `users` have said since `cursor`, which is None at first. It may `wait` for that."""
+        return ()
+
+    @staticmethod
+    def address_of_user(user: str) -> str | None:
+        """For a service that can be listened to although no target names it."""
+        return None
 
     def probe(self) -> str | None:
         """Checks the target without posting, for `doctor`. Says what it found, or raises."""

@@ -1,11 +1,13 @@
 """The registry's document while a command edits it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from runner.base.errors import RunnerError
 from runner.base.files import write_atomically
 from runner.base.home import Home
+from runner.ledger.database import Transaction
 from runner.registry.hooks import link_fields
 from runner.registry.validate import Registry, no_such_job
 
@@ -21,6 +23,7 @@ class Draft:
         self.must_have_a_slot: set[str] = set()
         self.added: list[str] = []
         self.checkpoints_to_reset: list[str] = []
+        self.also: list[Callable[[Transaction], object]] = []  # Committed together with the edit.
         self.renames: list[tuple[str, str]] = []
 
     def add(self, job: dict[str, Any]) -> None:

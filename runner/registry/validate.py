@@ -167,7 +167,8 @@ def _read_settings(
     core["timezone"] = core.get("timezone") or home.host_zone_name()
     for feature in registry_hooks():
         problems += placed(list(feature.complete_settings(core, plugins)), "settings")
-    return Settings(**core, fields=without_cleared(declared)), plugins, unread
+    fields = {plugins.of(Setting)[name].key: each for name, each in declared.items()}
+    return Settings(**core, fields=without_cleared(fields)), plugins, unread
 
 
 def _read_channels(

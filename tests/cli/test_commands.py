@@ -89,6 +89,7 @@ def test_history_has_the_documented_keys_and_filters(home):
         "host": None,
         "rehearsal": False,
         "past": False,
+        "approval": None,
         "overrides": None,
         "deliveries": [{"target": "local", "status": "sent", "attempts": 1, "error": None}],
     }

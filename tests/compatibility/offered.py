@@ -66,6 +66,8 @@ COMMANDS = [
     *("add x --command true", "edit x --timeout 1m", "pause x", "resume x", "remove x"),
     *("install --launchd --print", "uninstall --launchd", "init {home}/another"),
     *("repair", "backup {home}/backup.tgz", "restore {home}/backup.tgz --home {home}/restored"),
+    *("snooze counter 1h", "add asks --command true --approval run", "run asks", "approvals"),
+    *("approve {asking}", "add too --command true --approval run", "run too", "deny {asking}"),
     "trigger counter",
 ]
 
@@ -160,9 +162,9 @@ def _reports(home):
     yield from (f"metric {sample['name']}" for sample in home.json("metrics"))
     home.write("crontab", "0 8 * * * true\n")
     for words in COMMANDS:
-        done = home.cli(
-            *(word.format(home=home.path) for word in words.split()), "--json", exits=None
-        )
+        asking = home.json("approvals")[-1]["id"] if "{asking}" in words else None
+        argv = (word.format(home=home.path, asking=asking) for word in words.split())
+        done = home.cli(*argv, "--json", exits=None)
         yield f"exit {done.returncode} from {words}"
         yield from (f"json {command_of(words)} {path}" for path in _paths(json.loads(done.stdout)))
 

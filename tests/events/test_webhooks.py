@@ -18,7 +18,7 @@ import pytest
 import requests
 from standardwebhooks import Webhook
 
-from support.helpers import lines, sql, start, wait_until, wait_until_settled
+from support.helpers import lines, sql, start, wait_until, wait_until_settled, workers
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
 BEARER = {"Authorization": f"Bearer {SECRET}"}
@@ -166,13 +166,6 @@ def test_a_thousand_events_sent_twice_among_kills_start_a_thousand_runs(home, ho
             time.sleep(0.05)
         return False
 
-    def workers():
-        """Only those that this home's own files name."""
-        for file in (home.path / "var/workers").glob("*"):
-            with suppress(psutil.Error):
-                if (process := psutil.Process(int(file.name))).cwd() == str(home.path):
-                    yield process
-
     deadline, twice = time.monotonic() + 280, rng.sample(keys * 2, 2000)
     with ThreadPoolExecutor(8) as senders:
         sending = [senders.submit(send, key) for key in twice]
@@ -180,7 +173,7 @@ def test_a_thousand_events_sent_twice_among_kills_start_a_thousand_runs(home, ho
             while not all(each.done() for each in sending):
                 listeners.append(start(home, "listen", "--port", str(port)))
                 time.sleep(rng.uniform(1, 3))
-                for victim in [listeners[-1], *(w for w in workers() if rng.random() < 0.7)]:
+                for victim in [listeners[-1], *(w for w in workers(home) if rng.random() < 0.7)]:
                     with suppress(psutil.Error):
                         victim.send_signal(signal.SIGKILL)
                         kills += 1

@@ -3,9 +3,10 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from support.warm.home import warmed
@@ -91,3 +92,11 @@ IS_ROOT = os.geteuid() == 0
 def slow(*values):
     """Cases for `parametrize` that `make test` leaves to `make test-all`."""
     return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
+def workers(home):
+    """Only those that this home's own files name."""
+    for file in (home.path / "var/workers").glob("*"):
+        with suppress(psutil.Error):
+            if (process := psutil.Process(int(file.name))).cwd() == str(home.path):
+                yield process

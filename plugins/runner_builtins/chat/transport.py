@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, ClassVar
 
-from runner.api import Attachment, Message, Target, Transport, without_terminal_codes
+from runner.api import Action, Attachment, Message, Target, Transport, without_terminal_codes
 from runner_builtins.chat.splitting import split
 from runner_builtins.chat.styled import Mark, Styled, for_display
 
@@ -27,8 +27,19 @@ class Chat(Transport, ABC):
     def fits(self, payload: dict[str, Any]) -> bool: ...
 
     @abstractmethod
-    def post(self, payload: dict[str, Any], key: str) -> None:
-        """`key` is the same each time that this part is sent."""
+    def post(self, payload: dict[str, Any], key: str) -> dict[str, Any] | None:
+        """`key` is the same each time that this part is sent. Returns the receipt, if any."""
+
+    def legend(self, actions: tuple[Action, ...]) -> str:
+        """How to choose an action, where there are no buttons."""
+        listed = "  ".join(f"{each.emoji} {each.label}" for each in actions)
+        return f"\n\nReact, or reply with the word: {listed}"
+
+    def offer(
+        self, payload: dict[str, Any], key: str, actions: tuple[Action, ...]
+    ) -> dict[str, Any] | None:
+        """As `post`, with a way to choose each action."""
+        return self.post(payload, key)
 
     @abstractmethod
     def upload(self, file: Attachment, key: str) -> None: ...
@@ -45,15 +56,22 @@ class Chat(Transport, ABC):
         if self.takes_files and len(posts) > MAX_PARTS:
             excerpt = next(pieces(whole, _EXCERPT))
             note = f"\n\n… The whole output ({len(message.text):,} characters) is attached."
+            note += self.legend(message.actions) if message.actions else ""
             posts = list(pieces(excerpt._replace(text=excerpt.text + note)))
             files.insert(0, None)
         parts: list[dict[str, Any]] = [
             {"post": self.render(each, message.mentions)} for each in posts
         ]
-        parts += [{"file": place} for place in files]
+        attached = [{"file": place} for place in files]
+        if message.kind in ("question", "alert") and parts:
+            parts[-1]["is_answerable"] = True  # It goes last, when the reader has seen it all.
+            parts[-1:-1], attached = attached, []
+        parts += attached
         return [part | {"key": f"{message.key}-{place}"} for place, part in enumerate(parts)]
 
-    def send(self, message: Message, part: dict[str, Any]) -> None:
+    def send(self, message: Message, part: dict[str, Any]) -> dict[str, Any] | None:
+        if part.get("is_answerable"):
+            return self.offer(part["post"], part["key"], message.actions)
         if "post" in part:
             self.post(part["post"], part["key"])
         elif part["file"] is None:
@@ -62,6 +80,13 @@ class Chat(Transport, ABC):
             self.upload(Attachment(name, text.encode()), part["key"])
         else:
             self.upload(message.files[part["file"]], part["key"])
+        return None
+
+    def amended(self, payload: dict[str, Any], key: str, line: str) -> dict[str, Any]:
+        """For a service whose markup is in the text. If both do not fit, only the line stays."""
+        alone = self.render(Styled(for_display(line), ()), ())
+        both = alone | {key: f"{payload[key]}\n\n{alone[key]}"}
+        return both if self.fits(both) else alone
 
     def _styled(self, message: Message) -> Styled:
         text, marks = for_display(message.text), tuple[Mark, ...]()
@@ -72,6 +97,7 @@ class Chat(Transport, ABC):
             text, marks = read_markdown(text) if len(text) < 200_000 else (text, marks)
         if (safe := self.target.redact(text)) != text:
             text, marks = safe, ()
+        text += self.legend(message.actions) if message.actions else ""
         return Styled(text + ("" if self.takes_files else message.unattached()), marks)
 
 

@@ -2,10 +2,23 @@
 
 import json
 import re
+import time
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
-from runner.api import VERSION, Attachment, Target, check_url, delivery
+from runner.api import (
+    VERSION,
+    Action,
+    Attachment,
+    DeliveryError,
+    Heard,
+    Post,
+    Target,
+    check_url,
+    delivery,
+)
 from runner_builtins.chat import discord_markdown
 from runner_builtins.chat.styled import Styled
 from runner_builtins.chat.transport import Chat, address_of, endpoint
@@ -22,6 +35,7 @@ class Discord(Chat):
 
     longest = 2000
     gap = 0.5
+    user_id = r"[0-9]+"
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -36,6 +50,7 @@ class Discord(Chat):
         if self._ids:
             self._headers["Authorization"] = f"Bot {target.secret('DISCORD_BOT_TOKEN')}"
             self.chat = self._ids["thread"] or self._ids["channel"] or self._ids["user"]
+            self.inbox = self.chat
 
     @staticmethod
     def check(address: str) -> object:
@@ -56,9 +71,53 @@ class Discord(Chat):
     def fits(self, payload: dict[str, Any]) -> bool:
         return len(payload["content"]) <= self.longest
 
-    def post(self, payload: dict[str, Any], key: str) -> None:
-        payload = payload | {"flags": _NO_LINK_PREVIEWS} | self._nonce(key)
-        self._call("POST", self._messages_url(), json=payload)
+    def post(self, payload: dict[str, Any], key: str) -> dict[str, Any] | None:
+        body = payload | {"flags": _NO_LINK_PREVIEWS} | self._nonce(key)
+        sent = self._call("POST", url := self._messages_url(), json=body)
+        if self._webhook or "id" not in sent:
+            return None
+        return {"id": sent["id"], "url": url.removeprefix(self._api), "content": payload["content"]}
+
+    def offer(
+        self, payload: dict[str, Any], key: str, actions: tuple[Action, ...]
+    ) -> dict[str, Any] | None:
+        """Our own reactions are there to be tapped. Without them, a reader can still add one."""
+        if receipt := self.post(payload, key):
+            with suppress(DeliveryError):
+                for action in actions:
+                    time.sleep(min(self.rest, 1))
+                    emoji = quote(action.emoji)
+                    self._call("PUT", f"{self._url_of(receipt)}/reactions/{emoji}/@me")
+        return receipt
+
+    def amend(self, receipt: dict[str, Any], line: str) -> None:
+        try:
+            self._call("PATCH", self._url_of(receipt), json=self.amended(receipt, "content", line))
+        except DeliveryError as error:
+            if not error.permanent:  # Otherwise it has been deleted, and nothing is lost.
+                raise
+
+    def listen(
+        self, cursor: Any, users: Collection[str], posts: list[Post], wait: float
+    ) -> Iterator[Heard]:
+        from runner_builtins.listeners.discord import listen
+
+        channel = self._channel()
+
+        def get(path: str, **query: int) -> Any:
+            url = f"{self._api}/channels/{channel}/messages{path}"
+            reply = self.target.http.request("GET", url, headers=self._headers, params=query)
+            if path and reply.status == 404:
+                return None
+            if not reply.ok:
+                said = reply.json.get("message")
+                raise reply.error(said, retry_after=reply.json.get("retry_after"))
+            return json.loads(reply.text)
+
+        yield from listen(get, channel, cursor, users, posts)
+
+    def _url_of(self, receipt: dict[str, Any]) -> str:
+        return f"{self._api}{receipt['url']}/{receipt['id']}"
 
     def upload(self, file: Attachment, key: str) -> None:
         payload = json.dumps({"allowed_mentions": {"parse": []}} | self._nonce(key))

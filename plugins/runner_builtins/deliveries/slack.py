@@ -2,9 +2,21 @@
 
 import json
 import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
-from runner.api import Attachment, DeliveryError, Reply, Target, check_url, delivery
+from runner.api import (
+    Action,
+    Attachment,
+    DeliveryError,
+    Heard,
+    Post,
+    Reply,
+    Target,
+    check_url,
+    delivery,
+)
 from runner_builtins.chat.styled import Styled, utf16_length
 from runner_builtins.chat.transport import Chat, address_of, endpoint
 
@@ -16,7 +28,8 @@ _PASSING_ERRORS = (
 _HINTS = {
     "not_in_channel": "; invite the bot with /invite",
     "invalid_auth": "; check SLACK_BOT_TOKEN",
-    "missing_scope": "; the app needs the scopes chat:write and files:write",
+    "missing_scope": "; the app needs the scopes chat:write and files:write, and for chat control "
+    "channels:history, reactions:read and reactions:write",
 }
 
 
@@ -26,6 +39,7 @@ class Slack(Chat):
 
     longest = 4000  # Slack itself would split a longer text, and break its fences.
     gap = 1
+    user_id, takes_bare_commands = r"[UW][A-Z0-9]+", True
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -35,6 +49,7 @@ class Slack(Chat):
         self._webhook = None if self.chat else address
         self._token = target.secret("SLACK_BOT_TOKEN") if self.chat else None
         self.takes_files = bool(self.chat and self.chat[0] not in "UW")  # Not to a user's id.
+        self.inbox = self.chat if self.takes_files else None
 
     @staticmethod
     def check(address: str) -> object:
@@ -48,14 +63,47 @@ class Slack(Chat):
     def fits(self, payload: dict[str, Any]) -> bool:
         return utf16_length(payload["text"]) <= self.longest
 
-    def post(self, payload: dict[str, Any], key: str) -> None:
+    def post(self, payload: dict[str, Any], key: str) -> dict[str, Any] | None:
         payload = payload | {"unfurl_links": False, "unfurl_media": False}
         if not self._webhook:
-            self._call("chat.postMessage", json=payload | {"channel": self.chat} | self._thread)
-            return
+            place = {"channel": self.chat} | self._thread
+            sent = self._call("chat.postMessage", json=payload | place)
+            return {"id": sent.get("ts"), "channel": sent.get("channel"), "text": payload["text"]}
         reply = self.target.http.request("POST", self._webhook, json=payload)
         if not (reply.ok and (reply.text.strip() == "ok" or reply.json.get("ok"))):
             raise reply.error()
+        return None
+
+    def offer(
+        self, payload: dict[str, Any], key: str, actions: tuple[Action, ...]
+    ) -> dict[str, Any] | None:
+        """Our own reactions are there to be tapped. Without them, a reader can still add one."""
+        from runner_builtins.listeners.slack import EMOJI_NAMES
+
+        if receipt := self.post(payload, key):
+            place = {"channel": receipt["channel"], "timestamp": receipt["id"]}
+            with suppress(DeliveryError):
+                for name in filter(None, (EMOJI_NAMES.get(each.emoji) for each in actions)):
+                    self._call("reactions.add", data=place | {"name": name})
+        return receipt
+
+    def amend(self, receipt: dict[str, Any], line: str) -> None:
+        place = {"channel": receipt["channel"], "ts": receipt["id"]}
+        try:
+            self._call("chat.update", json=place | self.amended(receipt, "text", line))
+        except DeliveryError as error:
+            if not error.permanent:  # Otherwise it has been deleted, and nothing is lost.
+                raise
+
+    def listen(
+        self, cursor: Any, users: Collection[str], posts: list[Post], wait: float
+    ) -> Iterator[Heard]:
+        from runner_builtins.listeners.slack import listen
+
+        def call(method: str, **arguments: Any) -> dict[str, Any]:
+            return self._call(method, data={"channel": self.chat, **arguments})
+
+        return listen(call, self.chat or "", cursor, users, posts)
 
     def upload(self, file: Attachment, key: str) -> None:
         about = {"filename": file.name, "length": len(file.data)}

@@ -1,10 +1,21 @@
 """`telegram:CHAT[:TOPIC]`. Styles travel as entities, so the text needs no escaping."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from runner.api import Attachment, DeliveryError, Finding, Reply, Target, delivery, hookimpl
+from runner.api import (
+    Action,
+    Attachment,
+    DeliveryError,
+    Finding,
+    Heard,
+    Post,
+    Reply,
+    Target,
+    delivery,
+    hookimpl,
+)
 from runner_builtins.chat.styled import Mark, Styled, utf16_length
 from runner_builtins.chat.transport import Chat, address_of, endpoint
 
@@ -15,6 +26,10 @@ _USERNAME = re.compile(
 )
 _ENTITY_TYPES = {"strike": "strikethrough", "quote": "blockquote", "link": "text_link"}
 _GENERAL_TOPIC = "1"  # Telegram refuses this id; the topic is reached by naming none.
+_ONE_READER = (
+    "A Telegram bot has one reader. If Hermes, OpenClaw or another home uses this bot too, each "
+    "takes the other's messages, so give chat control a bot of its own"
+)
 
 
 @delivery("telegram")
@@ -22,6 +37,7 @@ class Telegram(Chat):
     """Posts to a Telegram chat or topic."""
 
     longest = 4096
+    user_id, can_wait = r"[1-9][0-9]*", True
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -31,6 +47,11 @@ class Telegram(Chat):
             {"message_thread_id": int(topic)} if topic not in (None, _GENERAL_TOPIC) else {}
         )
         self.gap = 3 if self.chat.startswith("-") else 1  # A group takes 20 messages a minute.
+        self.inbox = self._api.bot_id  # A bot has one queue of updates for all of its chats.
+
+    @staticmethod
+    def address_of_user(user: str) -> str | None:
+        return user
 
     @staticmethod
     def check(address: str) -> object:
@@ -56,15 +77,50 @@ class Telegram(Chat):
             utf16_length(payload["text"]) <= self.longest and len(entities) <= 100 and weight < 8000
         )
 
-    def post(self, payload: dict[str, Any], key: str) -> None:
+    def post(self, payload: dict[str, Any], key: str) -> dict[str, Any] | None:
         payload = payload | {"link_preview_options": {"is_disabled": True}}
         reply = self._call("sendMessage", payload)
         if reply.status == 400 and "entit" in reply.text.lower():
             # All as one block of code, in which a username still pings nobody.
             plain = _spelt_out(payload)
             whole = _entity(plain, Mark(0, len(plain), "pre"))
-            reply = self._call("sendMessage", payload | {"text": plain, "entities": [whole]})
-        _result(reply)
+            payload = payload | {"text": plain, "entities": [whole]}
+            reply = self._call("sendMessage", payload)
+        sent = _result(reply)
+        if not (isinstance(sent, dict) and "message_id" in sent and "chat" in sent):
+            return None
+        shown = {name: payload[name] for name in ("text", "entities")}
+        return {"id": f"{sent['chat']['id']}/{sent['message_id']}", **shown}
+
+    def legend(self, actions: tuple[Action, ...]) -> str:
+        return ""
+
+    def offer(
+        self, payload: dict[str, Any], key: str, actions: tuple[Action, ...]
+    ) -> dict[str, Any] | None:
+        """A button carries only its label. What that does is looked up in our own record."""
+        buttons = [{"text": each.label, "callback_data": each.label} for each in actions]
+        keyboard = {"reply_markup": {"inline_keyboard": [buttons]}} if actions else {}
+        return self.post(payload | keyboard, key)
+
+    def amend(self, receipt: dict[str, Any], line: str) -> None:
+        chat, _, message = receipt["id"].partition("/")
+        alone = self.render(Styled(line, ()), ())
+        start = utf16_length(receipt["text"]) + 2
+        moved = [each | {"offset": each["offset"] + start} for each in alone["entities"]]
+        both = {"text": f"{receipt['text']}\n\n{line}", "entities": receipt["entities"] + moved}
+        place = {"chat_id": chat, "message_id": int(message)}
+        place["link_preview_options"] = {"is_disabled": True}
+        reply = self._api.call("editMessageText", place | (both if self.fits(both) else alone))
+        if reply.status != 400:  # Then it has been deleted, or amended already.
+            _result(reply)
+
+    def listen(
+        self, cursor: Any, users: Collection[str], posts: list[Post], wait: float
+    ) -> Iterator[Heard]:
+        from runner_builtins.listeners.telegram import listen
+
+        return listen(lambda *call: _result(self._api.call(*call)), cursor, users, wait)
 
     def upload(self, file: Attachment, key: str) -> None:
         _result(self._call("sendDocument", {}, {"document": (file.name, file.data)}))
@@ -90,7 +146,8 @@ class _Api:
     def __init__(self, target: Target) -> None:
         self._target = target
         base = endpoint(target, "TELEGRAM", "https://api.telegram.org")
-        self._url = f"{base}/bot{target.secret('TELEGRAM_BOT_TOKEN')}"
+        token = target.secret("TELEGRAM_BOT_TOKEN")
+        self._url, self.bot_id = f"{base}/bot{token}", re.sub(r"\D.*", "", token)[:12] or "bot"
 
     def call(self, method: str, fields: dict[str, Any], files: Any = None) -> Reply:
         body = {"data": fields, "files": files} if files else {"json": fields}
@@ -104,6 +161,8 @@ def _result(reply: Reply) -> Any:
     said = answer.get("description")
     if reply.status in (401, 404):
         said = f"{said or 'refused'}; check TELEGRAM_BOT_TOKEN"
+    if reply.status == 409:
+        said = f"{said or 'conflict'}. {_ONE_READER}"
     raise reply.error(said, retry_after=answer.get("parameters", {}).get("retry_after"))
 
 
@@ -163,6 +222,9 @@ def runner_diagnose(target: Target) -> Iterator[Finding]:
     """Lists the chats that have lately written to the bot, since Telegram's apps hide their ids."""
     if not target.variable("TELEGRAM_BOT_TOKEN"):
         return
+    if "telegram" in target.settings.fields.get("chat_control.chat_control", ()):
+        yield Finding("telegram", "note", f"chat control reads this bot. {_ONE_READER}")
+        return  # Asking for updates would cut off our own worker's request.
     try:
         # Without an offset, so that no update is taken from another program that uses this bot.
         updates = _result(_Api(target).call("getUpdates", {}))
@@ -174,7 +236,8 @@ def runner_diagnose(target: Target) -> Iterator[Finding]:
     for event in (each for update in updates for each in update.values() if isinstance(each, dict)):
         if chat := event.get("chat"):
             topic = f":{event['message_thread_id']}" if event.get("is_topic_message") else ""
-            seen[f"telegram:{chat['id']}{topic}"] = _title(chat)
+            writer = f", where user {event['from']['id']} wrote" if "from" in event else ""
+            seen[f"telegram:{chat['id']}{topic}"] = _title(chat) + writer
     for address, title in seen.items():
         yield Finding("telegram", "note", f"{address} is {title}")
     if not seen:

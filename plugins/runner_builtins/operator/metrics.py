@@ -24,6 +24,7 @@ def measure(operator: Operator) -> CollectorRegistry:
     jobs.labels("stale").set(sum(each["state"] == "stale" for each in status["troubles"]))
     for state in ("active", "paused"):
         jobs.labels(state).set(status["jobs"][state])
+    gauge("approvals", "Runs that wait for approval.").set(len(status.get("approvals", ())))
     messages = gauge(
         "outbox_messages", "Undelivered messages. The stuck are also pending.", "status"
     )

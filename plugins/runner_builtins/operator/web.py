@@ -131,6 +131,10 @@ def act() -> Any:
             _start(subject)
         elif action in ("pause", "resume", "cancel"):
             g.operator.command(action, "--", subject)
+        elif action in ("approve", "deny"):
+            question = f"--question={request.form.get('question', '')}"
+            run = g.operator.command(action, "--via=dashboard", question, "--", subject)
+            flash(f"Run {subject} is {run['approval']['decision']}.")
         elif action == "retry":
             [message] = g.operator.command("outbox", "retry", "--", subject)
             flash(f"Message {subject} is {message['status']}.")
@@ -138,7 +142,8 @@ def act() -> Any:
             abort(400, "There is no such action.")
     except RunnerError as error:
         flash(str(error))
-    return redirect(url_for("outbox") if action == "retry" else url_for("job", name=subject), 303)
+    page = {"retry": "outbox", "approve": "overview", "deny": "overview"}.get(action or "")
+    return redirect(url_for(page) if page else url_for("job", name=subject), 303)
 
 
 def _start(name: str) -> None:

@@ -59,7 +59,7 @@ class Sender:
             return True
         self._wait_for_turn(self._transport, pending)
         try:
-            is_last = self._send(self._transport, pending)
+            is_last, receipt = self._send(self._transport, pending)
         except MissingSecret as error:
             self._mark_unsendable(pending, error)
         except (Exception, SystemExit) as error:
@@ -67,7 +67,8 @@ class Sender:
                 raise
             self._fail(self._transport, pending, error)
         else:
-            persist(self._runtime, partial(self._succeed, self._transport, pending, is_last))
+            record = partial(self._succeed, self._transport, pending, is_last, receipt)
+            persist(self._runtime, record)
         return True
 
     def _open(self) -> Transport:
@@ -78,8 +79,11 @@ class Sender:
         transport.target.memory.update(self._ledger.memory(self._target))
         return transport
 
-    def _send(self, transport: Transport, pending: PendingMessage) -> bool:
-        message = self._message(transport, pending)
+    def _send(self, transport: Transport, pending: PendingMessage) -> tuple[bool, Any]:
+        """Returns whether that was the last part, and its receipt."""
+        message, receipt = self._message(transport, pending), None
+        if earlier := pending.content.amends:
+            return True, self._in_time(message, partial(transport.amend, earlier, message.text))
         parts = pending.parts
         if parts is None:
             parts = self._in_time(message, lambda: list(transport.split(message)))
@@ -87,8 +91,9 @@ class Sender:
                 with self._ledger.transaction() as tx:
                     tx.messages.keep_parts(pending, parts)
         if parts:
-            self._in_time(message, partial(transport.send, message, parts[pending.parts_sent]))
-        return pending.parts_sent + 1 >= len(parts)
+            part = parts[pending.parts_sent]
+            receipt = self._in_time(message, partial(transport.send, message, part))
+        return pending.parts_sent + 1 >= len(parts), receipt
 
     def _in_time(self, message: Message, call: Callable[[], Any]) -> Any:
         """A delivery may use a client of its own, or write to a pipe that nobody reads."""
@@ -103,6 +108,7 @@ class Sender:
     def _message(self, transport: Transport, pending: PendingMessage) -> Message:
         fields = msgspec.structs.asdict(pending.content)
         fields["slot"] = datetime.fromtimestamp(fields["slot"], zone_named(fields.pop("timezone")))
+        del fields["topic"], fields["amends"]
         secrets = self._runtime.secrets()
         fields["mentions"] = tuple(
             secrets.fill(each).strip("<@!&> ") for each in fields["mentions"]
@@ -136,12 +142,20 @@ class Sender:
         return f"next send to {transport.chat or self._target}"
 
     def _succeed(
-        self, transport: Transport, pending: PendingMessage, is_last: bool, tx: Transaction
+        self,
+        transport: Transport,
+        pending: PendingMessage,
+        is_last: bool,
+        receipt: Any,
+        tx: Transaction,
     ) -> None:
         self._target_is_up = True
         tx.remember(self._target, transport.target.memory)
         if transport.rest:
             tx.put(self._pace_key(transport), time.time() + transport.rest)
+        if pending.content.topic and isinstance(receipt, dict) and "id" in receipt:
+            for feature in features():
+                feature.message_posted(self._runtime, tx, pending, transport.inbox, receipt)
         if is_last:
             tx.messages.mark_sent(pending)
             for feature in features():

@@ -1,15 +1,18 @@
 """Turning the notices that have gathered into one message for each target."""
 
+import os
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
+from runner.engine.hooks import features
 from runner.engine.runtime import Runtime
 from runner.features.alerts import store
 from runner.features.alerts.store import Notice
-from runner.model.message import Content
+from runner.model.message import Action, Content
 
 # Notices wait this long at most for the other runs of their tick. The next tick then sends them.
 _GATHER_SECONDS = 45
-_LINES_SHOWN, _LINE_LENGTH = 15, 200
+_SHOWN_WHOLE, _LINES_SHOWN, _LINE_LENGTH = 2, 15, 200
 _SIGNS = {"alert": "🔴", "reminder": "🟠", "recovery": "🟢"}
 _PLURALS = {"alert": "new", "reminder": "continuing", "recovery": "recovered"}
 
@@ -28,11 +31,33 @@ def queue_alerts(runtime: Runtime, *, at_once: bool) -> list[str]:
         for notice in notices:
             by_target[notice.target].append(notice)
         for target, own in by_target.items():
-            text = runtime.secrets().redactor.text(_text(own))
-            content = Content(text, "alerts", int(now), runtime.settings.timezone, "alert")
-            tx.messages.queue(None, target, content, now, urgent=True)
+            for content in _contents(runtime, target, own):
+                tx.messages.queue(None, target, content, now, urgent=True)
         store.delete_notices(tx)
     return list(by_target)
+
+
+def _contents(runtime: Runtime, target: str, notices: list[Notice]) -> Iterator[Content]:
+    """Where readers can act on an alert, each of a few gets a message and actions of its own."""
+    is_heard = any(feature.hears(runtime, target) for feature in features())
+    are_apart = is_heard and len(notices) <= _SHOWN_WHOLE
+    for group in [[each] for each in notices] if are_apart else [notices]:
+        text = _text(group) + f"\nHost: {os.uname().nodename}" * is_heard
+        text, now = runtime.secrets().redactor.text(text), int(runtime.clock.now())
+        content = Content(text, "alerts", now, runtime.settings.timezone, "alert")
+        if are_apart and group[0].job:
+            content.topic, content.actions = "alert", _actions(group[0])
+        yield content
+
+
+def _actions(notice: Notice) -> tuple[Action, ...]:
+    job = notice.job
+    return (
+        Action("Retry", "🔁", f"retry {notice.run}" if notice.run else f"run {job}"),
+        Action("Logs", "📄", f"logs {job}"),
+        Action("Snooze", "💤", f"snooze {job} 4h"),
+        Action("Pause", "🛑", f"pause {job}"),
+    )
 
 
 def _more_may_come(runtime: Runtime, now: float) -> bool:
@@ -44,7 +69,7 @@ def _more_may_come(runtime: Runtime, now: float) -> bool:
 
 
 def _text(notices: list[Notice]) -> str:
-    if len(notices) <= 2:
+    if len(notices) <= _SHOWN_WHOLE:
         return "\n\n".join(f"{_line(each)}\n{each.detail}".strip() for each in notices)
     kinds = Counter(notice.kind for notice in notices)
     counts = ", ".join(f"{kinds[kind]} {word}" for kind, word in _PLURALS.items() if kinds[kind])

@@ -10,7 +10,7 @@ from runner.engine.runtime import Runtime
 from runner.features.alerts import store
 from runner.features.alerts.audience import TOLD, audience
 from runner.features.alerts.digest import queue_alerts
-from runner.features.alerts.incidents import Incidents
+from runner.features.alerts.incidents import SNOOZES, Incidents
 from runner.features.alerts.plugin import ALERT_AFTER
 from runner.ledger.database import Transaction
 from runner.model.job import Job
@@ -45,7 +45,8 @@ class Alerts(EngineHooks):
 
     def run_missed(self, runtime: Runtime, tx: Transaction, run: Run, job: Job, why: str) -> None:
         trouble = f"missed its slot of {wall_time(run.slot, job.zone)}: {why}"
-        Incidents(runtime, tx).report(f"missed {run.job_id}", f'"{job.name}"', trouble, job.alert)
+        key, subject = f"missed {run.job_id}", f'"{job.name}"'
+        Incidents(runtime, tx).report(key, subject, trouble, job.alert, job=job.name)
 
     def run_ended(
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
@@ -67,11 +68,18 @@ class Alerts(EngineHooks):
             trouble, detail = _describe_failure(run, job, outcome)
             if ALERT_AFTER.of(job, 1) > 1:
                 detail = f"That is {in_a_row:,} failures in a row. {detail}"
-            incidents.report(key, f'"{job.name}"', trouble, job.alert, detail=detail)
+            incidents.report(
+                key, f'"{job.name}"', trouble, job.alert, detail=detail, job=job.name, run=run.id
+            )
 
     def slots_claimed(
         self, runtime: Runtime, tx: Transaction, run_ids: list[int], *, healthy: bool
     ) -> None:
+        snoozes = tx.memory(SNOOZES)
+        for name in [name for name, until in snoozes.items() if until <= runtime.clock.now()]:
+            Incidents(runtime, tx).end_snooze(name)
+            del snoozes[name]
+            tx.remember(SNOOZES, snoozes)
         if told := list(runtime.home.anchor.glob(f"{TOLD}*")):
             Incidents(runtime, tx).notify(_owner(runtime), "recovery", "Jobs are running again.")
             for mark in told:
@@ -82,7 +90,7 @@ class Alerts(EngineHooks):
             trouble = f"missed {slots} {wall_time(first, job.zone)}"
             detail = "No tick came in time. `runner doctor` checks the scheduler."
             Incidents(runtime, tx).report(
-                f"missed {job_id}", f'"{job.name}"', trouble, job.alert, detail=detail
+                f"missed {job_id}", f'"{job.name}"', trouble, job.alert, detail=detail, job=job.name
             )
 
     def registry_broken(self, runtime: Runtime, tx: Transaction, cause: str) -> None:
@@ -146,7 +154,9 @@ class Alerts(EngineHooks):
 
     def trouble_began(self, runtime: Runtime, tx: Transaction, trouble: Trouble) -> None:
         targets = trouble.job.alert if trouble.job else _owner(runtime)
-        Incidents(runtime, tx).report(trouble.key, trouble.subject, trouble.text, targets)
+        is_about_it = trouble.job and trouble.subject == f'"{trouble.job.name}"'
+        job = trouble.job.name if trouble.job and is_about_it else None
+        Incidents(runtime, tx).report(trouble.key, trouble.subject, trouble.text, targets, job=job)
 
     def trouble_ended(
         self, runtime: Runtime, tx: Transaction, key: str, recovery: str | None
@@ -165,7 +175,9 @@ class Alerts(EngineHooks):
         return queue_alerts(runtime, at_once=at_once)
 
     def next_wake(self, runtime: Runtime) -> float | None:
-        return 0 if store.has_notices(runtime.ledger) else None
+        if store.has_notices(runtime.ledger):
+            return 0
+        return min(runtime.ledger.memory(SNOOZES).values(), default=None)
 
 
 def _describe_failure(run: Run, job: Job, outcome: Outcome) -> tuple[str, str]:

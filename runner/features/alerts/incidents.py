@@ -6,6 +6,7 @@ from runner.base.times import DAY, HOUR, format_duration
 from runner.engine.runtime import Runtime
 from runner.features.alerts import store
 from runner.features.alerts.store import Incident, Notice
+from runner.ledger.connection import Reader
 from runner.ledger.database import Transaction
 
 # Counted from the incident's start. A reminder comes only with a further failure.
@@ -13,6 +14,7 @@ REMINDERS = (6 * HOUR, DAY, 7 * DAY)
 # What fails again within CALM of its recovery is flapping. From its FLAPS-th incident in a row,
 # it has recovered only when it has stayed well for CALM.
 CALM, FLAPS = HOUR, 3
+SNOOZES = "snoozes"  # For each job, until when.
 
 
 class Incidents:
@@ -31,16 +33,22 @@ class Incidents:
         detail: str = "",
         remind: bool = True,
         victim: int | None = None,
+        job: str | None = None,
+        run: int | None = None,
     ) -> None:
         now, incident, targets = self._now, store.incident(self._tx, key), list(targets)
         line = f"{subject} {trouble}"
+        withheld: list[Notice] = []
+        if job and snoozed_until(self._tx, job) > now:
+            withheld = [Notice(each, "alert", line, detail, now, job, run) for each in targets]
+            targets = []
         if not incident or incident.closed_at is not None:
             relapse = incident and now - (incident.closed_at or 0) < CALM
             in_a_row = incident.in_a_row + 1 if incident and relapse else 1
             incident = Incident(subject, targets, now, now, in_a_row)
             if in_a_row >= FLAPS:
                 line += " (it keeps failing and recovering; quiet until it stays well for an hour)"
-            self.notify(targets, "alert", line, detail)
+            self.notify(targets, "alert", line, detail, job, run)
         else:
             age = now - incident.opened_at
             incident.count, incident.last_seen = incident.count + 1, now
@@ -48,8 +56,9 @@ class Incidents:
             reminders_due = sum(age >= delay for delay in REMINDERS) if remind else 0
             told = targets if reminders_due > incident.reminders else newcomers
             since = f" ({incident.count:,} times in {format_duration(max(0, age))})"
-            self.notify(told, "reminder", line + since * remind, detail)
+            self.notify(told, "reminder", line + since * remind, detail, job, run)
             incident.targets, incident.reminders = incident.targets + newcomers, reminders_due
+        incident.snoozed = withheld
         if victim and victim not in incident.victims:
             incident.victims.append(victim)
         store.save_incident(self._tx, key, incident)
@@ -79,6 +88,29 @@ class Incidents:
     def forget(self, key: str) -> None:
         store.delete_incident(self._tx, key)
 
-    def notify(self, targets: Iterable[str], kind: str, line: str, detail: str = "") -> None:
-        notices = (Notice(target, kind, line, detail, self._now) for target in targets)
+    def end_snooze(self, job: str) -> None:
+        for key in store.incident_keys(self._tx, ""):
+            incident = store.incident(self._tx, key)
+            if incident and any(each.job == job for each in incident.snoozed):
+                if incident.closed_at is None:
+                    store.add_notices(self._tx, incident.snoozed)
+                    told = (each.target for each in incident.snoozed)
+                    incident.targets = list(dict.fromkeys([*incident.targets, *told]))
+                incident.snoozed = []
+                store.save_incident(self._tx, key, incident)
+
+    def notify(
+        self,
+        targets: Iterable[str],
+        kind: str,
+        line: str,
+        detail: str = "",
+        job: str | None = None,
+        run: int | None = None,
+    ) -> None:
+        notices = (Notice(target, kind, line, detail, self._now, job, run) for target in targets)
         store.add_notices(self._tx, notices)
+
+
+def snoozed_until(ledger: Reader, job: str) -> float:
+    return float(ledger.memory(SNOOZES).get(job, 0))

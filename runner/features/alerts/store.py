@@ -18,6 +18,7 @@ class Incident(msgspec.Struct):
     reminders: int = 0
     closed_at: float | None = None
     victims: list[int] = []  # The jobs that a shared cause has stopped.
+    snoozed: "list[Notice]" = []  # These go out if it is still open when its job's snooze ends.
 
 
 class Notice(msgspec.Struct):
@@ -28,6 +29,8 @@ class Notice(msgspec.Struct):
     line: str
     detail: str
     raised_at: float
+    job: str | None = None
+    run: int | None = None  # The run that has failed.
 
 
 def incident(db: Reader, key: str) -> Incident | None:
@@ -48,7 +51,7 @@ def delete_incident(tx: Writer, key: str) -> None:
 
 
 def notices(db: Reader) -> list[Notice]:
-    query = "SELECT target, kind, line, detail, raised_at FROM notices ORDER BY id"
+    query = "SELECT target, kind, line, detail, raised_at, job, run FROM notices ORDER BY id"
     return [Notice(*row) for row in db.query(query)]
 
 
@@ -57,7 +60,8 @@ def has_notices(db: Reader) -> bool:
 
 
 def add_notices(tx: Writer, new: Iterable[Notice]) -> None:
-    query = "INSERT INTO notices (target, kind, line, detail, raised_at) VALUES (?, ?, ?, ?, ?)"
+    query = """INSERT INTO notices (target, kind, line, detail, raised_at, job, run)
+               VALUES (?, ?, ?, ?, ?, ?, ?)"""
     tx.execute_many(query, map(msgspec.structs.astuple, new))
 
 

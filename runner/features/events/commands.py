@@ -11,9 +11,11 @@ from runner.base.extras import import_extra
 from runner.base.times import FOREVER, MINUTE, parse_duration
 from runner.console.options import command, current_home, job_argument, json_option
 from runner.console.output import print_json, say
+from runner.engine.pool import start_workers
+from runner.engine.queue import workers_for_runs
 from runner.engine.runtime import Runtime
 from runner.engine.sync import refresh
-from runner.features.events.intake import accept, data_in, start_workers
+from runner.features.events.intake import accept, data_in
 from runner.ledger.jobs import JobState
 from runner.model.decisions import MAX_EVENT_BYTES
 from runner.registry.validate import load_registry
@@ -37,7 +39,7 @@ def trigger_command(name: str, key: str | None, data: str | None, as_json: bool)
         if not (row and row.spec and row.state != JobState.REMOVED):
             load_registry(runtime.home).job(name)  # It says what is wrong with the name or the job.
         stored = accept(runtime, name, "trigger", key, data_in(body))
-        start_workers(runtime)
+        start_workers(runtime, workers_for_runs(runtime))
     if as_json:
         print_json(stored)
     elif stored["duplicate"]:

@@ -9,8 +9,6 @@ import msgspec
 from runner.base.disk import require_room
 from runner.base.errors import RunnerError
 from runner.engine.hooks import take_charge
-from runner.engine.pool import WorkerPool
-from runner.engine.queue import workers_for_runs
 from runner.engine.runtime import Runtime
 from runner.features.events import store
 from runner.ledger.jobs import JobState
@@ -69,11 +67,3 @@ def _require_room_for(job: str, number: int, size: int) -> None:
     if number >= MAX_WAITING or size >= MAX_WAITING_BYTES:
         limits = f"{MAX_WAITING:,} or {MAX_WAITING_BYTES >> 20} MiB"
         raise Refusal(429, f'{number:,} events wait for "{job}", and the limit is {limits}')
-
-
-def start_workers(runtime: Runtime) -> None:
-    pool = WorkerPool(runtime)
-    try:
-        pool.spawn(workers_for_runs(runtime))
-    finally:
-        pool.detach()

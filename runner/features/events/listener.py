@@ -14,8 +14,9 @@ from waitress.server import create_server
 from runner.base.errors import EXPECTED, RunnerError, explain
 from runner.base.home import Home
 from runner.base.log import logger
+from runner.engine.pool import start_workers
+from runner.engine.queue import workers_for_runs
 from runner.engine.runtime import Runtime
-from runner.features.events.intake import start_workers
 from runner.features.events.webhooks import Webhooks
 from runner.model.decisions import MAX_EVENT_BYTES
 
@@ -72,6 +73,6 @@ def serve(home: Home, listening: socket.socket, idle_seconds: float) -> None:
 def _start_workers(home: Home) -> None:
     try:
         with Runtime(home) as runtime:
-            start_workers(runtime)
+            start_workers(runtime, workers_for_runs(runtime))
     except EXPECTED as error:
         logger().error("the next tick must start the events' runs: %s", explain(error))

@@ -10,7 +10,7 @@ from runner.base.errors import RunnerError
 from runner.console.options import command, current_home, job_argument, json_option
 from runner.console.output import count, dollars, print_json, say, short_time
 from runner.engine.manual import get_ready
-from runner.engine.pool import WorkerPool
+from runner.engine.pool import start_workers
 from runner.engine.queue import workers_for_runs
 from runner.engine.runtime import Runtime
 from runner.features.replay.again import empty_scratch_folder, really_runs, run_again
@@ -78,7 +78,7 @@ def _replay(runtime: Runtime, job: Job, cases: list[Case], as_json: bool) -> lis
         if runtime.stop_signal or results[-1]["now"]["status"] == Status.CANCELLED:
             break
     if really_runs(job):  # A slot may have waited for the job's lock.
-        WorkerPool(runtime).spawn(workers_for_runs(runtime))
+        start_workers(runtime, workers_for_runs(runtime))
     return results
 
 

@@ -1,0 +1,99 @@
+"""Ordering a poll in the tick, and keeping track of what can be answered."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from runner.base.times import DAY
+from runner.engine.hooks import EngineHooks, features
+from runner.engine.runtime import Runtime
+from runner.features.chat_control import store
+from runner.features.chat_control.plugin import users_by_service
+from runner.features.chat_control.store import (
+    ATTENTION,
+    ATTENTIVE_UNTIL,
+    DEAF_BEFORE,
+    TARGETS,
+    inbox_name,
+)
+from runner.ledger.database import Transaction
+from runner.model.message import PendingMessage
+from runner.registry.targets import open_transport, split_target
+
+if TYPE_CHECKING:
+    from runner.registry.validate import Registry
+
+_ORDERED = "chat poll ordered"
+_POSTS_KEPT = 30 * DAY
+
+
+class ChatControl(EngineHooks):
+    def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
+        services = users_by_service(registry.settings)
+        of_jobs = (each for job in registry.jobs for each in job.alert) if services else ()
+        targets = (*registry.settings.alert, *of_jobs)
+        tx.remember(TARGETS, dict.fromkeys(t for t in targets if split_target(t)[0] in services))
+        for name, inbox in store.inboxes(tx).items():
+            inbox.not_before = 0  # A token may have been mended.
+            is_wanted = split_target(name)[0] in services
+            store.save_inbox(tx, name, inbox if is_wanted else None)
+            for feature in () if is_wanted else features():
+                feature.trouble_ended(runtime, tx, f"inbox {name}", None)
+
+    def ledger_inherited(self, tx: Transaction) -> None:
+        """The other ledger has acted on what was said and chosen until now."""
+        tx.put(DEAF_BEFORE, time.time())
+        store.delete_posts(tx, math.inf)
+
+    def slots_claimed(
+        self, runtime: Runtime, tx: Transaction, run_ids: list[int], *, healthy: bool
+    ) -> None:
+        if users_by_service(runtime.settings):
+            tx.put(_ORDERED, True)
+
+    def next_wake(self, runtime: Runtime) -> float | None:
+        return 0 if users_by_service(runtime.settings) else None
+
+    def prune(self, tx: Transaction, now: float) -> None:
+        store.delete_posts(tx, time.time() - _POSTS_KEPT)
+
+    def needs_own_worker(self, runtime: Runtime) -> bool:
+        return bool(users_by_service(runtime.settings) and runtime.ledger.get(_ORDERED))
+
+    def worker_drained(self, runtime: Runtime, follow_up: Callable[[], None]) -> None:
+        if not self.needs_own_worker(runtime):
+            return
+        with runtime.ledger.unsynced(), runtime.ledger.transaction() as tx:
+            is_ours = self.needs_own_worker(runtime)  # Another worker may have been quicker.
+            tx.put(_ORDERED, False)
+        if is_ours:
+            from runner.features.chat_control.polling import poll_chats
+
+            poll_chats(runtime, follow_up)
+
+    def hears(self, runtime: Runtime, target: str) -> bool:
+        settings = runtime.settings
+        if split_target(target)[0] not in users_by_service(settings):
+            return False
+        try:
+            return bool(open_transport(target, runtime.plugins, settings, runtime.secrets()).inbox)
+        except Exception:  # Its sender reports that.
+            return False
+
+    def message_posted(
+        self,
+        runtime: Runtime,
+        tx: Transaction,
+        message: PendingMessage,
+        inbox: str | None,
+        receipt: dict[str, Any],
+    ) -> None:
+        if inbox and (content := message.content).actions:
+            name = inbox_name(message.target, inbox)
+            offer = store.Offer(name, str(receipt["id"]), receipt, content.actions)
+            store.add_offer(tx, offer, message.target, content.topic, time.time())
+            tx.put(ATTENTIVE_UNTIL, time.time() + ATTENTION)
+
+    def topic_closed(self, tx: Transaction, topic: str) -> None:
+        store.close_topic(tx, topic)
