@@ -254,6 +254,47 @@ def test_rehearsals_are_not_reviewed(home):
     assert [each["status"] for each in home.json("supervisor", "list", "--all")] == ["open"]
 
 
+def backfill_an_old_day(home, name):
+    home.cli("backfill", name, "--from", "2020-01-01", "--to", "2020-01-01")
+    newest = home.json("history", name)[0]
+    assert newest["past"] and newest["status"] == "ok"
+
+
+@pytest.mark.slow
+def test_a_backfill_closes_no_escalation(home):
+    supervising(home, {"name": "a", "schedule": "0 8 * * *", "command": "[ -e fine ]"})
+    home.run("a")
+    assert "a: it failed" in home.run("s")["output"]
+    home.write("fine", "")
+    backfill_an_old_day(home, "a")
+    home.run("s")
+    assert [each["status"] for each in home.json("supervisor", "list", "--all")] == ["open"]
+
+
+@pytest.mark.slow
+def test_a_backfill_is_not_fresh_work(home):
+    supervising(home, {"name": "a", "schedule": "0 8 * * *", "command": "true"})
+    home.cli("edit", "s", "--schedule", "0 9,12 * * *", "--param", "max_age=3h")
+    home.tick(at("08:00"))
+    home.tick(at("09:00"))
+    backfill_an_old_day(home, "a")
+    home.tick(at("12:00"))
+    ack, stale = home.json("supervisor", "list", "--all")
+    assert stale["kind"] == "stale" and stale["evidence"] == ack["evidence"]
+
+
+@pytest.mark.slow
+def test_a_backfill_is_not_the_last_success_in_our_status(home, bots):
+    join(home, bots, WORKER, ASKER)
+    home.add_job("report", schedule="0 23 * * *", command="echo done")
+    home.cli("edit", "supervisor-peer", "--enabled", "--param", 'jobs=["report"]')
+    backfill_an_old_day(home, "report")
+    talk([home], "08:00")
+    bots.say(ASKER, f"[STATUS_REQUEST] <@{WORKER}>")
+    talk([home], "09:00")
+    assert "as of 1970" in bots.messages[-1].text
+
+
 @pytest.mark.slow
 def test_our_status_counts_neither_a_rehearsal_nor_our_own_escalation(home, bots):
     join(home, bots, WORKER, ASKER)

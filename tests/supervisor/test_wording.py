@@ -109,10 +109,50 @@ OUTPUTS = {
         "",
         "Peace talks failed on Monday",
         "3 banks failed in March",
+        "3 banks failed this year",
+        "Banks failed: 3",
+        "3 failed banks were sold",
+        "The missile test failed",
+        "2 of 5 bills passed",
+        "Economists are using last year's figures",
         "0 of 6 jobs failed",
         "The senator says that the law needs review",
         "The Fed proposes raising the reporting threshold",
         "Critics call the census data outdated",
+    ],
+}
+
+EITHER = {
+    "failure": [
+        "No jobs succeeded",
+        "None of the backups succeeded.",
+        "Not all jobs succeeded.",
+        "Only two of the uploads were successful",
+        "Using yesterday's data because the feed was down.",
+        "0 of 6 jobs succeeded",
+        "failed: 3, passed: 0",
+        "ok=3 failed=2",
+        '{"passed": 4, "errors": 2}',
+        "10 FAILED",
+        "Half of the jobs failed.",
+        "Backup failed, no retry left",
+        "Job timed out",
+        "Job photo-mirror crashed",
+        "The nightly build has failed",
+    ],
+    "inputs": ["Using yesterday's data.", "Fell back to last week's snapshot"],
+    None: [
+        "Free of errors",
+        "The run was error free",
+        "All jobs succeeded",
+        "6 of 6 jobs succeeded",
+        "Errors: none\nBackups succeeded",
+        "Failed: 0 Jobs passed: 6",
+        "No jobs finished late",
+        "It alerts if no jobs succeeded",
+        "No backup failed",
+        "No bills passed",
+        "Sales were down",
     ],
 }
 
@@ -136,8 +176,16 @@ def test_a_jobs_output_counts_only_where_it_speaks_of_itself():
     assert misjudged(OUTPUTS, is_post=False) == {}
 
 
+@pytest.mark.parametrize("is_post", [True, False])
+def test_plain_words_about_jobs_mean_the_same_in_a_post_and_in_an_output(is_post):
+    assert misjudged(EITHER, is_post) == {}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("piece", ["no errors ", "0", " ", "\n", ":\n", "a, ", "should ", "flag "])
+@pytest.mark.parametrize(
+    "piece",
+    ["no errors ", "0", " ", "\n", ":\n", "a, ", "should ", "flag ", "no 1 ", "1 a failed "],
+)
 def test_a_large_text_is_read_in_linear_time(piece):
     started = time.process_time()
     text = f"no errors {piece * (100_000 // len(piece))}\nIt failed"

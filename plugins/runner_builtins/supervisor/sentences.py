@@ -28,6 +28,7 @@ _OTHER_NUMBER = re.compile(
 )
 _WORD = re.compile(r"\w(?:[\w'-]|[.:,](?=\d))*|[:(]")
 _NONE = re.compile(r"no|none|nothing|nobody|zero|0|0\.0+|without|neither|nor|fixed|resolved")
+_FREE_OF = re.compile(r"\b(?:free|clear) (?:of|from)\b")
 _NOT = re.compile(r"not|never|\w+n't")
 _SOME = re.compile(r"\d[\d,.]*|two|three|four|five|six|several|some|[:(]")
 _CONDITION = re.compile(r"\b(?:if|unless|whether|in case|would have)\b")
@@ -41,7 +42,7 @@ _NIL_VALUE = re.compile(
 _SOME_VALUE = re.compile(r"(?: [a-z]{1,12})? ?[:=] ?[1-9]")
 _CANCELLED = re.compile(
     r"(?: is| are| was| were| has been| have been)?(?: all| now)?"
-    r" (?:fixed|resolved|cleared|unnecessary|not (?:needed|required|necessary|found|seen))\b"
+    r" (?:fixed|resolved|cleared|unnecessary|free$|not (?:needed|required|necessary|found|seen))\b"
 )
 
 
@@ -88,7 +89,7 @@ def _is_denied(before: str, after: str) -> bool:
     # In "2 failed 0 skipped" and "2 failed (0 retried)", the zero belongs to the next word.
     if _NIL_VALUE.match(after) and not (counted and re.match(r" \(?0 ", after)):
         return True
-    words = _WORD.findall(_OTHER_NUMBER.sub("", before))
+    words = _WORD.findall(_OTHER_NUMBER.sub("", _FREE_OF.sub("without", before)))
     for distance, word in enumerate(reversed(words[-7:])):
         if _NONE.fullmatch(word) or (_NOT.fullmatch(word) and distance < 4):
             return True

@@ -19,10 +19,25 @@ def _within(words: int) -> str:
     return rf"(?: \S{{1,30}}){{0,{words}}}?"
 
 
+# A job, or what it depends on. News has tests and runs too, but seldom backups.
+_JOB = r"(?:job|backup|upload|download|sync|cron|script|workflow)s?"
+_SERVICE = r"(?:feed|source|api|server|database|endpoint|upstream)s?"
+_WORK = (
+    rf"(?:{_JOB}|{_SERVICE}|(?:run|task|test|check|build|step|request|connection|deploy)s?"
+    r"|export|import|restore)"
+)
+_AMOUNT = r"\d+|one|two|three|four|five|six|all|both|half|most|some|several|many|every"
+_FILLER = (
+    rf"(?:{_AMOUNT}|out|of|the|an?|my|our|this|today|yesterday|night|s|last|latest"
+    r"|nightly|daily|hourly|weekly|scheduled|unit|integration|health|data)"
+)
+_VERB = r"(?: (?:is|are|was|were|has|have|had|been|keeps?|still|also|all))"
+
 _FAILURE = _phrases(
     r"fail(?:s|ed|ing|ures?)?|errored|crash(?:ed|es|ing)?|timed out|aborted|fatal|unreachable",
     r"(?:errors?|exceptions?)(?! (?:handling|budget|bars?|logs?|pages?|threshold))",
     r"[a-z]{2,30}(?:error|exception)(?=:)|unsuccessful|unhealthy|(?:is|are|went) (?:down|broken)",
+    rf"{_SERVICE}{_VERB}{{1,2}} (?:down|offline|unavailable)",
     r"(?:could not|couldn't|unable to|(?:not|wasn't|weren't) able to|cannot|can't) (?:be )?"
     r"(?:connect|reach|fetch|load|read|write|open|send|start|run|complete|finish|parse)(?:e?d)?",
     r"(?:did not|didn't|never) (?:run|ran|start|finish|complete|succeed|pass)(?:e?d)?",
@@ -30,17 +45,25 @@ _FAILURE = _phrases(
     r"(?:http|returned|returning|returns) 5\d\ds?",
     r"❌(?! ?(?:0|no\b|fail|error))",
 )
-_SUCCESSES = re.compile(
-    r"(?<![\d/.])(\d{1,9}|none)(?: (?:out )?of (?:the )?|/)(\d{1,9})(?: [a-z]{1,15})?"
-    r" (?:succeeded|passed|successful|ok)\b"
+_SHORTFALL = _phrases(
+    r"(?<!if )(?<!\d\.)(?:(?P<some>\d{1,9}|none)(?: (?:out )?of (?:the )?|/)(?P<all>\d{1,9})"
+    r"(?P<what>(?: [a-z]{1,15}){0,2}?)"
+    rf"|(?:no|zero|0|neither|none of|not (?:all|every|one)|only (?:{_AMOUNT}))"
+    rf"(?: {_FILLER}){{0,4}} {_WORK}|none(?: of them)?|nothing)"
+    rf"{_VERB}{{0,2}} (?:succeeded|passed|successful(?:ly)?|ok|(?:completed|finished)(?! \w))"
+    r"(?! ?[:=]? ?\d)"
 )
 _TRACEBACK = re.compile(r"(?m)^Traceback \(.{0,190}")
 _SEARCHES = re.compile(r"\b(?:check|scan|look|search|watch)\w{0,4}(?: \w{1,15}){0,3} for $")
 _LOG_LINE = re.compile(r"\W{0,3}(?:ERROR|FAILED|FAILING|FATAL)\b")
-_COUNTED_WORK = re.compile(
-    r"(?:\d|\b(?:one|two|three|four|five|six|all))(?: of(?: the)? \w+)?"
-    r" (?:jobs?|runs?|tasks?|tests?|checks?|backups?|builds?|steps?|uploads?) (?:have |has |are )?$"
+# These read the words that lead up to a failure, without punctuation.
+_WORK_AS_SUBJECT = re.compile(
+    rf"(?:^(?: {_FILLER})*(?: {_WORK}){{1,2}}| (?:{_AMOUNT})(?: of(?: the)?)? {_WORK}| {_JOB})"
+    rf"(?: \d+| \w+-[\w-]+)?{_VERB}*$"
 )
+_TALLY = re.compile(r"(?: \d+| (?:out )?of| (?:ok|passed|succeeded|skipped|changed|total))*")
+_COUNT_AFTER = re.compile(rf"(?: {_WORK})? ?[:=] ?[1-9]")
+_COUNT_ENDS = re.compile(rf"(?: {_WORK})?(?:\W*$| ?[\d(]| in \d)")
 
 _AGE = r"(?:\d{1,4}\+?|an?|one|two|three|four|five|six|several) (?:day|week|month)s? old"
 _OLD = rf"stale|outdated|out[ -]of[ -]date|{_AGE}"
@@ -50,6 +73,8 @@ _OLD_INPUTS = _phrases(
     r"(?:is|are|was|were|looks?|seems?)(?: too| very| quite| rather| getting)? old",
     r"last (?:updated|refreshed|synced) (?:\d{1,4}|two|three|several) (?:days|weeks|months) ago",
     rf"old(?= {_INPUT}\b)",
+    r"(?:(?:re)?using|(?:re)?used|serving|(?:fell|falling) back (?:to|on))(?: the)?"
+    rf" (?:yesterday's|last \w{{1,9}}'s|previous(?: \w{{1,9}}'s)?|older|earlier) {_INPUT}",
     r"(?:not|hasn't|haven't|wasn't|weren't)(?: been)? (?:updated|refreshed)",
     r"(?:not|isn't|aren't|no longer) (?:fresh|current|up[ -]to[ -]date)",
 )
@@ -116,16 +141,16 @@ def failure_in(text: str, *, any_topic: bool = False) -> str | None:
     def counts(cue: Cue) -> bool:
         if _SEARCHES.search(cue.before):
             return False
-        return not any_topic or bool(_LOG_LINE.match(cue.quote) or _COUNTED_WORK.search(cue.before))
+        return not any_topic or bool(_LOG_LINE.match(cue.quote) or _is_about_work(cue))
 
-    return _first(_FAILURE, text, counts) or (None if any_topic else _shortfall_in(text))
+    return _first(_FAILURE, text, counts) or _shortfall_in(text, any_topic)
 
 
 def old_inputs_in(text: str, *, any_topic: bool = False) -> str | None:
     def counts(cue: Cue) -> bool:
         if _TIDIES.search(cue.before) or _TIDIES.search(cue.after[:30]):
             return False
-        names_input = bool(_NAMES_INPUT.search(cue.before + cue.after[:20]))
+        names_input = bool(_NAMES_INPUT.search(cue.before + cue.words + cue.after[:20]))
         if any_topic:
             is_ours = re.search(r"\binputs?\b|\b(?:my|our|using|based on)\b", cue.before)
             return names_input and bool(is_ours or _speaks_of_itself(cue))
@@ -174,7 +199,24 @@ def _speaks_of_itself(cue: Cue) -> bool:
     return all(map(_OF_ITSELF.fullmatch, re.findall(r"\w+", cue.before.rpartition(":")[2])))
 
 
-def _shortfall_in(text: str) -> str | None:
-    """Such as "4 of 6 jobs succeeded"."""
-    counts = _SUCCESSES.finditer(plain(text))
-    return next((found[0] for found in counts if found[1] != found[2]), None)
+def _is_about_work(cue: Cue) -> bool:
+    """As in "Backup failed", or in a tally with no subject: "ok=3 failed=2", "10 FAILED"."""
+    own = re.match(rf"{_SERVICE} ", cue.words)
+    said = cue.before + (own[0] if own else "")
+    lead = "".join(f" {word}" for word in re.findall(r"\w[\w-]*", said.rpartition(": ")[2]))
+    if _WORK_AS_SUBJECT.search(lead):
+        return True
+    is_counted = _COUNT_AFTER.match(cue.after) or (
+        re.search(r"\d $", cue.before) and _COUNT_ENDS.match(cue.after)
+    )
+    return bool(is_counted and _TALLY.fullmatch(lead))
+
+
+def _shortfall_in(text: str, any_topic: bool) -> str | None:
+    """Such as "4 of 6 jobs succeeded" and "not all jobs succeeded"."""
+    for sentence in sentences(text):
+        for found in _SHORTFALL.finditer(plain(sentence)):
+            is_other = any_topic and found["what"] and not re.search(rf" {_WORK}$", found["what"])
+            if not is_other and not (found["all"] and found["some"] == found["all"]):
+                return found[0]
+    return None
