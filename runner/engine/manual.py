@@ -18,6 +18,7 @@ from runner.ledger.database import Transaction
 from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Run, Trigger
+from runner.model.slots import is_superseded
 from runner.process.steps import Echo
 
 
@@ -46,6 +47,10 @@ def run_now(
         job_id, now = free_job(tx, job), runtime.clock.now()
         return tx.runs.enter_unscheduled(job_id, trigger, slot, now, **kind)
 
+    return run_entered(runtime, job, enter, echo)
+
+
+def run_entered(runtime: Runtime, job: Job, enter: Callable[[Transaction], Run], echo: Echo) -> int:
     elsewhere = (feature.run_by_hand(runtime, job, enter, echo) for feature in features())
     run = next(filter(None, elsewhere), None)
     run = run or run_here(runtime, enter, lambda run: Attempt(runtime, run, job, echo=echo))
@@ -84,4 +89,16 @@ def run_here(
         run_to_completion(attempt)
     finally:
         lock.release()
+    return run
+
+
+def enter_again(tx: Transaction, earlier: Run, job: Job, now: float) -> Run:
+    """Queues a run by hand that has the cause of an earlier one: its slot, upstream and event."""
+    event = tx.runs.payload(earlier.id)
+    # If later slots have come, the job has gone on, and a run for now is what is wanted.
+    slot = int(now) if not event and is_superseded(job, earlier.slot, now) else earlier.slot
+    cause = {"upstream": earlier.upstream, "is_past": bool(event and earlier.is_past)}
+    run = tx.runs.enter_unscheduled(free_job(tx, job), Trigger.MANUAL, slot, now, **cause)
+    if event:
+        tx.runs.keep_payload(run.id, event)
     return run

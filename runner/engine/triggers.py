@@ -106,7 +106,10 @@ def _enter(
 ) -> list[int]:
     entered = []
     for event in events:
-        if (row := tx.jobs.named(event.job)) and row.state == JobState.ACTIVE:
+        row = tx.jobs.named(event.job)
+        # A follow-up is offered only once, so it waits for a job that is invalid for a while.
+        may_wait = row and upstream and row.spec and row.state == JobState.INVALID
+        if row and (row.state == JobState.ACTIVE or may_wait):
             entered.append(tx.runs.enter_event(row.id, event, runtime.clock.now(), upstream))
     return [run_id for run_id in entered if run_id]
 

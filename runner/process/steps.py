@@ -47,6 +47,12 @@ class Steps:
         self._stderr.write(f"{line}\n".encode())
         self.logs["stderr"] = self._stderr.finish()
 
+    def show(self, text: str) -> None:
+        """For output that no process has printed."""
+        self.logs["stdout"] = f"{text}\n"
+        if echo := self._echo.get("stdout"):
+            echo(self.logs["stdout"].encode(errors="replace"))
+
     def run(self, process: Process, *, is_last: bool = True) -> Outcome | None:
         """Returns the outcome unless the process exited with 0."""
         echo = self._echo.get("stdout") if is_last else None

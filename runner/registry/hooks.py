@@ -36,7 +36,7 @@ class RegistryHooks:
         return ()
 
     def derive_settings(self, jobs: list[Job]) -> dict[str, Any]:
-        """Facts about all valid jobs, for workers, which do not read the registry."""
+        """Facts about all jobs, the invalid too, for workers, which do not read the registry."""
         return {}
 
 

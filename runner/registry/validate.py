@@ -132,7 +132,7 @@ def _derived_settings(registry: Registry, document: dict[str, Any]) -> dict[str,
     variables = set(VARIABLE.findall(msgspec.json.encode(document).decode()))
     derived = {"secret_names": tuple(sorted(secrets)), "target_variables": tuple(sorted(variables))}
     for feature in registry_hooks():
-        derived |= feature.derive_settings(registry.jobs)
+        derived |= feature.derive_settings([e.as_read for e in registry.entries if e.as_read])
     return derived
 
 

@@ -23,7 +23,7 @@ from runner.views.advice import ADVICE
 from runner_builtins.operator import mcp_server
 from runner_builtins.operator.web import make_app
 from support.chats import Receiver
-from support.helpers import at, lines
+from support.helpers import at, lines, wait_until
 
 PINNED = Path(__file__).parent / "offered.txt"
 # The members that docs/plugins.md offers.
@@ -68,7 +68,7 @@ COMMANDS = [
     *("repair", "backup {home}/backup.tgz", "restore {home}/backup.tgz --home {home}/restored"),
     *("snooze counter 1h", "add asks --command true --approval run", "run asks", "approvals"),
     *("approve {asking}", "add too --command true --approval run", "run too", "deny {asking}"),
-    "trigger counter",
+    *("add fails --command false", "trigger fails", "retry {failed}"),
 ]
 
 
@@ -163,10 +163,15 @@ def _reports(home):
     home.write("crontab", "0 8 * * * true\n")
     for words in COMMANDS:
         asking = home.json("approvals")[-1]["id"] if "{asking}" in words else None
-        argv = (word.format(home=home.path, asking=asking) for word in words.split())
+        failed = "{failed}" in words and wait_until(lambda: _failed_run(home))
+        argv = (word.format(home=home.path, asking=asking, failed=failed) for word in words.split())
         done = home.cli(*argv, "--json", exits=None)
         yield f"exit {done.returncode} from {words}"
         yield from (f"json {command_of(words)} {path}" for path in _paths(json.loads(done.stdout)))
+
+
+def _failed_run(home):
+    return next((run["id"] for run in home.history("fails") if run["finished_at"]), None)
 
 
 def _paths(value, path=""):

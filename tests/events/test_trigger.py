@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 
 import pytest
 
@@ -122,14 +124,49 @@ def test_idle_ticks_see_a_change_anywhere_in_the_pattern(home, changed):
     assert len(events(home)) == 2
 
 
-def test_a_folder_that_cannot_be_searched_is_an_incident(home):
-    watch(home, "loop/*")
-    (home.path / "loop").mkdir()
-    (home.path / "loop/a").symlink_to("a")
+@pytest.mark.slow
+def test_too_many_files_are_an_incident(home):
+    watch(home, "many/*")
+    for number in range(20_001):
+        home.write(f"many/{number}", "")
     home.tick(at("08:00"))
     home.tick(at("08:01"))
-    assert "cannot watch loop/*" in home.json("status", exits=1)["attention"][0]
+    assert "cannot watch many/*" in home.json("status", exits=1)["attention"][0]
     assert home.read("alerts").count("cannot watch") == 1
-    (home.path / "loop/a").unlink()
+    shutil.rmtree(home.path / "many")
     home.tick(at("08:02"))
     assert home.json("status")["ok"] and "watches its files again" in home.read("alerts")
+
+
+def test_links_and_odd_bytes_neither_repeat_nor_stop_a_file(home):
+    watch(home, "in/**/*.csv", command='cat "$RUNNER_EVENT_PATH" >> read')
+    home.write(os.fsdecode(b"in/2026/caf\xe9.csv"), "once\n")
+    for link, target in {"latest": "2026", "2026/up": "..", "loop.csv": "loop.csv"}.items():
+        (home.path / "in" / link).symlink_to(target)
+    home.tick(at("08:00"))
+    home.tick(at("08:01"))
+    assert lines(home, "read") == ["once"]
+
+
+def test_a_file_that_changes_while_its_event_waits_is_not_read_half_written(home):
+    watch(home, "in/*", command='cat "$RUNNER_EVENT_PATH" >> read; printf half >> in/b; rm -f in/c')
+    for name in "abc":
+        os.utime(home.write(f"in/{name}", f"{name}\n"), (ord(name), ord(name)))
+    home.tick(at("08:00"))
+    codes = [each["reason_code"] for each in home.tick(at("08:01"))]
+    assert codes == ["file_changed"] * 2 + ["no_output"] and lines(home, "read") == ["a"]
+
+
+def test_a_failed_event_shows_until_it_is_retried_or_dismissed(home):
+    watch(home, "in/*", command='[ -e mended ] || grep -q good "$RUNNER_EVENT_PATH"')
+    for name, text in {"a": "bad", "b": "bad", "c": "good"}.items():
+        os.utime(home.write(f"in/{name}", text), (ord(name), ord(name)))
+    home.tick(at("08:00"))
+    home.tick(at("08:01"))
+    assert "2 events whose run failed (1, 2)" in home.json("status", exits=1)["attention"][0]
+    assert "2 events" in home.read("alerts")
+    home.write("mended", "")
+    assert home.json("retry", "1")["status"] == "ok"
+    assert "an event whose run failed (2)" in home.cli("why", "a").stdout
+    home.cli("retry", "2", "--dismiss")
+    assert home.json("status")["ok"] and "without success" in home.cli("retry", "3", exits=1).stderr

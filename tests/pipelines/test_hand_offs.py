@@ -5,7 +5,17 @@ import pytest
 
 from fakes.models import error
 from support.agents import agent_jobs
-from support.helpers import HOLD, at, held_pids, lines, ps, sql, wait_until, wait_until_settled
+from support.helpers import (
+    HOLD,
+    at,
+    held_pids,
+    lines,
+    ps,
+    slow,
+    sql,
+    wait_until,
+    wait_until_settled,
+)
 
 CONTEXT = 'cat "$RUNNER_CONTEXT"'
 
@@ -151,3 +161,31 @@ def test_held_messages_leave_in_order_and_hold_up_nothing(home):
     home.tick(at("06:00", "2030-01-08"))
     hours = [line[2:] for line in lines(home, "out") if line.startswith("a ")]
     assert hours == [f"{hour % 24:02}" for hour in range(22, 32)]
+
+
+def test_a_digest_that_comes_after_its_source_says_each_thing_once(home):
+    digest = {"name": "d", "after": "s", "digest_of": "s", "deliver": "file:out"}
+    source = {"name": "s", "schedule": "0 * * * *", "command": "echo hello"}
+    home.write_registry([source, digest])
+    home.tick(at("08:00"))
+    assert home.read("out").count("hello") == 1 and "hello" in home.cli("logs", "d").stdout
+    home.write_registry([source | {"digest_of": "d"}, digest])
+    assert "digest_of: is a cycle" in home.cli("validate", exits=1).stdout
+
+
+def test_a_hand_off_waits_for_a_job_that_is_invalid_for_a_while(home):
+    source = {"name": "s", "schedule": "0 * * * *", "command": "echo hello"}
+    after = {"name": "n", "after": "s", "command": CONTEXT, "deliver": "file:out"}
+    for clock, typo in (("07:59", {}), ("08:00", {"timout": 1}), ("08:05", {})):
+        home.write_registry([source, after | typo])
+        home.tick(at(clock))
+    assert lines(home, "out") == ["hello"]
+
+
+@pytest.mark.parametrize("span", [None, *slow("22:00-23:30")])
+def test_an_edit_of_the_span_applies_to_what_waits(home, span):
+    job = {"name": "a", "schedule": "0 * * * *", "command": "echo $RUNNER_RUN_ID"}
+    for clock, held in (("22:00", "22:00-07:00"), ("23:00", "22:00-07:00"), ("23:59", span)):
+        home.write_registry([job | {"hold_messages": held, "deliver": "file:out"}])
+        home.tick(at(clock))
+    assert lines(home, "out") == ["1", "2"]

@@ -1,7 +1,7 @@
 """`/run`, and `/retry`, which repeats a run for its own slot and event."""
 
 from runner.base.errors import RunnerError
-from runner.engine.manual import free_job
+from runner.engine.manual import enter_again, free_job
 from runner.engine.orders import Order, Person, job_named
 from runner.engine.runtime import Runtime
 from runner.ledger.database import Transaction
@@ -9,12 +9,12 @@ from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.lifecycle import FAILURES
 from runner.model.run import Run, Trigger
-from runner.model.slots import is_superseded
 
 
 def _run(runtime: Runtime, tx: Transaction, name: str, _: Person) -> str:
-    job = job_named(tx, name)
-    return _started(job, _enter(runtime, tx, job, int(runtime.clock.now())))
+    job, now = _runnable(tx, name), runtime.clock.now()
+    run = tx.runs.enter_unscheduled(free_job(tx, job), Trigger.MANUAL, int(now), now)
+    return _started(tx, job, run)
 
 
 def _retry(runtime: Runtime, tx: Transaction, number: str, _: Person) -> str:
@@ -27,27 +27,19 @@ def _retry(runtime: Runtime, tx: Transaction, number: str, _: Person) -> str:
         raise RunnerError(f"run {number} is not a failed run that can be repeated; use /run")
     if row.last_result != failed.id and not row.failures and (failed.upstream or not event):
         raise RunnerError(f'"{row.name}" has succeeded since; /run starts it all the same')
-    job = job_named(tx, row.name)
-    now = runtime.clock.now()
-    # If later slots have come, the job has gone on failing, and a run for now is what is wanted.
-    slot = int(now) if not event and is_superseded(job, failed.slot, now) else failed.slot
-    run = _enter(
-        runtime, tx, job, slot, upstream=failed.upstream, is_past=bool(event and failed.is_past)
-    )
-    if event:
-        tx.runs.keep_payload(run.id, event)
-    return _started(job, run)
+    job = _runnable(tx, row.name)
+    return _started(tx, job, enter_again(tx, failed, job, runtime.clock.now()))
 
 
-def _enter(runtime: Runtime, tx: Transaction, job: Job, slot: int, **columns: object) -> Run:
-    job_id = free_job(tx, job)
-    if tx.jobs.get(job_id).state == JobState.INVALID:
+def _runnable(tx: Transaction, name: str) -> Job:
+    job = job_named(tx, name)
+    if (row := tx.jobs.named(job.name)) and row.state == JobState.INVALID:
         raise RunnerError(f'"{job.name}" is invalid; /why says how')
+    return job
+
+
+def _started(tx: Transaction, job: Job, run: Run) -> str:
     tx.count_step()  # An older copy of the ledger would hear the order again.
-    return tx.runs.enter_unscheduled(job_id, Trigger.MANUAL, slot, runtime.clock.now(), **columns)
-
-
-def _started(job: Job, run: Run) -> str:
     return f'Started "{job.name}" as run {run.id}.'
 
 

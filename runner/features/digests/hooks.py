@@ -67,6 +67,8 @@ class Digests(EngineHooks):
         if not DIGEST_OF.of(attempt.job):
             return
         inputs = attempt.context.inputs
+        if attempt.run.upstream:
+            inputs[:] = [each for each in inputs if not _is_gathered_anyway(attempt, each)]
         if ids := [each.id for each in inputs if isinstance(each, Item)]:
             attempt.carry[_LAST_GIVEN], attempt.can_collect_again = b"%d" % ids[-1], True
         elif attempt.given_inputs is None:
@@ -77,7 +79,8 @@ class Digests(EngineHooks):
         """With neither a script nor a prompt, the list itself is the output."""
         if not DIGEST_OF.of(attempt.job) or attempt.job.executor:
             return None
-        return StepOutput(under_headings(attempt.context.inputs).rstrip(), is_trusted=False)
+        attempt.steps.show(text := under_headings(attempt.context.inputs).rstrip())
+        return StepOutput(text, is_trusted=False)
 
     def run_ended(
         self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
@@ -85,3 +88,10 @@ class Digests(EngineHooks):
         if last := outcome.carry.get(_LAST_GIVEN):
             store.delete_through(tx, run.job_id, int(last))
             tx.jobs.carry(run.job_id, _LAST_GIVEN, b"")
+
+
+def _is_gathered_anyway(attempt: Attempt, given: Input) -> bool:
+    """The output that has started this run by `after` may be one of its items too."""
+    row = attempt.runtime.ledger.jobs.named(given.job or "")
+    is_source = bool(row and row.spec and gathers(attempt.job, row.job()))
+    return is_source and not isinstance(given, Item)

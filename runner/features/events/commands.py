@@ -1,4 +1,4 @@
-"""`trigger` and `listen`."""
+"""`trigger`, `retry` and `listen`."""
 
 import os
 import sys
@@ -6,18 +6,22 @@ from contextlib import suppress
 
 import click
 
-from runner.base.errors import BrokenRegistry
+from runner.base.errors import BrokenRegistry, RunnerError
 from runner.base.extras import import_extra
 from runner.base.times import FOREVER, MINUTE, parse_duration
 from runner.console.options import command, current_home, job_argument, json_option
 from runner.console.output import print_json, say
+from runner.engine.history import entry_of
+from runner.engine.manual import enter_again, get_ready, run_entered
 from runner.engine.pool import start_workers
 from runner.engine.queue import workers_for_runs
 from runner.engine.runtime import Runtime
 from runner.engine.sync import refresh
+from runner.features.events import failures
 from runner.features.events.intake import accept, data_in
 from runner.ledger.jobs import JobState
 from runner.model.decisions import MAX_EVENT_BYTES
+from runner.model.lifecycle import LIVE, Status
 from runner.registry.validate import load_registry
 
 SECTION = "Run"
@@ -47,6 +51,37 @@ def trigger_command(name: str, key: str | None, data: str | None, as_json: bool)
     else:
         waits = " It waits until the job is valid." * bool(row and row.state == JobState.INVALID)
         say(f"Stored as run {stored['id']}.{waits}")
+
+
+@command("retry")
+@click.argument("run_id", metavar="ID", type=click.IntRange(1, 2**62))
+@click.option("--dismiss", is_flag=True, help="Instead, stop listing its event as failed.")
+@json_option
+def retry_command(run_id: int, dismiss: bool, as_json: bool) -> int:
+    """Run a job again with the event of a run that did not succeed."""
+    home = current_home()
+    registry = load_registry(home).require_usable()
+    with Runtime(home, plugins=registry.plugins) as runtime:
+        ledger = runtime.ledger
+        earlier = ledger.runs.get(run_id) if ledger.runs.exists(run_id) else None
+        if not (earlier and ledger.runs.payload(run_id)) or earlier.status in (Status.OK, *LIVE):
+            raise RunnerError(f"run {run_id} is not an event's run that has ended without success")
+        if dismiss:
+            with ledger.transaction() as tx:
+                failures.dismiss(runtime, tx, earlier)
+        else:
+            job, now = registry.job(ledger.jobs.get(earlier.job_id).name), runtime.clock.now()
+            get_ready(runtime)
+            run_id = run_entered(runtime, job, lambda tx: enter_again(tx, earlier, job, now), {})
+        entry = entry_of(ledger, run_id)
+    runtime.wait_for_background()
+    assert entry
+    if as_json:
+        print_json(entry)
+    else:
+        ending = ": ".join(filter(None, (entry["status"], entry["reason"])))
+        say(f"Dismissed run {run_id}." if dismiss else f"run {run_id}: {ending}")
+    return 0 if dismiss or entry["status"] == Status.OK else 1
 
 
 @command("listen")

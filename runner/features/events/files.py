@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from stat import S_ISREG
@@ -20,6 +21,17 @@ class File(NamedTuple):
     state: str  # Any change to the file changes it.
     modified: int
 
+    def as_data(self) -> dict[str, str]:
+        """JSON cannot hold a name that is not UTF-8, so such a one is also given in hex."""
+        is_text = self.path.encode(errors="replace").decode() == self.path
+        return {"path": self.path} | ({} if is_text else {"bytes": os.fsencode(self.path).hex()})
+
+
+def key_now(home: Home, path: str) -> str | None:
+    with suppress(OSError):
+        return _file(home, path, os.stat(path)).key
+    return None
+
 
 def matching_files(home: Home, pattern: str) -> tuple[list[File], list[str]]:
     """The files, oldest first, and the folders that were searched."""
@@ -32,10 +44,10 @@ def matching_files(home: Home, pattern: str) -> tuple[list[File], list[str]]:
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), folder)
     files = []
     for path in _expand(base, rest):
-        with suppress(FileNotFoundError):
+        with suppress(OSError):  # It has just gone, or is a link that leads nowhere.
             if S_ISREG((status := os.stat(path)).st_mode):
                 files.append(_file(home, path, status))
-    return sorted(files, key=lambda file: (file.modified, file.path)), folders
+    return sorted({*files}, key=lambda file: (file.modified, file.path)), folders
 
 
 def _split(home: Home, pattern: str) -> tuple[str, list[str]]:
@@ -47,11 +59,23 @@ def _split(home: Home, pattern: str) -> tuple[str, list[str]]:
 
 
 def _expand(base: str, parts: list[str]) -> list[str]:
-    found = glob.iglob("/".join([glob.escape(base), *parts]), recursive=True)
+    found = glob.iglob("/".join([glob.escape(base), *parts]))
+    if "**" in parts:
+        found = _below(base, parts)
     paths = list(islice(found, MAX_FILES + 1))
     if len(paths) > MAX_FILES:
         raise RunnerError(f"it matches over {MAX_FILES:,} files; move those that are done away")
     return paths
+
+
+def _below(base: str, parts: list[str]) -> Iterator[str]:
+    """The `glob` module would follow links to folders, and so find a file twice, or without end."""
+    at = parts.index("**")
+    rest = parts[at + 1 :] or ["*"]
+    for top in _expand(base, [*parts[:at], ""]):
+        for folder, inner, _ in os.walk(top.rstrip("/") or "/"):
+            inner[:] = [name for name in inner if not name.startswith(".")]
+            yield from _expand(folder, rest)
 
 
 def _file(home: Home, path: str, status: os.stat_result) -> File:

@@ -1,5 +1,6 @@
-"""Watching files from the tick."""
+"""Watching files from the tick, and noting the events that fail."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -7,19 +8,22 @@ from typing import TYPE_CHECKING, Any
 from runner.base.deadline import Overdue, in_thread
 from runner.base.errors import RunnerError, explain
 from runner.base.times import DAY
-from runner.engine.attempt import Attempt
+from runner.engine.attempt import Attempt, AttemptEnded
 from runner.engine.hooks import EngineHooks, Trouble, features
 from runner.engine.runtime import Runtime
-from runner.features.events import store
+from runner.features.events import failures, store
 from runner.features.events.plugin import patterns_of
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import JobRow, JobState
 from runner.model.decisions import Event, Wake
+from runner.model.job import Job
+from runner.model.lifecycle import Status
+from runner.model.run import Outcome, Run, Trigger
 
 if TYPE_CHECKING:
     from runner.registry.validate import Registry
 
-KIND = "file"
+KIND, FILE_CHANGED = "file", "file_changed"
 FAULTS = "file triggers at fault"
 _WATCHERS, _UNSETTLED, _IS_COPY = "jobs with file triggers", "unsettled files", "files of a copy"
 _SECONDS = 10
@@ -51,9 +55,28 @@ class FileTriggers(EngineHooks):
                 _report(runtime, tx, faults)
 
     def prepare(self, attempt: Attempt) -> None:
-        event = attempt.context.event
-        if event and event["kind"] == KIND and isinstance(data := event["data"], dict):
-            attempt.context.env["RUNNER_EVENT_PATH"] = str(data.get("path", ""))
+        event, job = attempt.context.event, attempt.job
+        if not (event and event["kind"] == KIND and isinstance(data := event["data"], dict)):
+            return
+        path = os.fsdecode(bytes.fromhex(data["bytes"])) if "bytes" in data else data.get("path")
+        attempt.context.env["RUNNER_EVENT_PATH"] = str(path)
+        if patterns_of(job) and attempt.run.attempt == 1 and not attempt.is_admitted:
+            from runner.features.events.files import key_now
+
+            if (key := key_now(attempt.runtime.home, str(path))) != event["key"]:
+                news = "has changed since, and will get another run" if key else "is gone"
+                raise AttemptEnded(Outcome(Status.SKIPPED, FILE_CHANGED, f"its file {news}"))
+
+
+class FailedEvents(EngineHooks):
+    def run_ended(
+        self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
+    ) -> None:
+        if run.trigger != Trigger.SCHEDULE and not run.upstream:
+            failures.note_end(runtime, tx, run, job, outcome)
+
+    def prune(self, tx: Transaction, now: float) -> None:
+        failures.forget_pruned(tx)
 
 
 class _Watch:
@@ -87,7 +110,7 @@ class _Watch:
                 # A key that is offered now and then is not forgotten.
                 elif known.get(file.key, 0) < yesterday:
                     room -= file.key not in known
-                    yield Event(row.name, KIND, file.key, {"path": file.path})
+                    yield Event(row.name, KIND, file.key, file.as_data())
 
 
 def _report(runtime: Runtime, tx: Transaction, faults: dict[str, str]) -> None:

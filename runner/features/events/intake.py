@@ -1,10 +1,9 @@
 """Storing one event that a program has sent."""
 
+import json
 import os
 from contextlib import suppress
 from typing import Any
-
-import msgspec
 
 from runner.base.disk import require_room
 from runner.base.errors import RunnerError
@@ -33,8 +32,8 @@ def data_in(body: bytes) -> Any:
         text = body.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Refusal(415, "its data is not UTF-8 text") from None
-    with suppress(msgspec.DecodeError, RecursionError):
-        if isinstance(value := msgspec.json.decode(text), dict | list):
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict | list):
             return value
     return text or None
 

@@ -93,6 +93,8 @@ def _total(costs: list[Any]) -> float | None:
 def _print(result: dict[str, Any], job: Job) -> None:
     then, now = result["then"], result["now"]
     verdict = "the same" if result["same"] else "different"
+    if then["status"] == now["status"] != Status.OK:
+        verdict = f"{now['status']} again"
     if job.agent:
         verdict += f" ({dollars(then['cost_usd'])} then, {dollars(now['cost_usd'])} now)"
     lines = [f"Run {result['run']}, {short_time(result['slot'])}: {verdict}"]
