@@ -24,6 +24,8 @@ class Received:
     files: dict
     payload: dict
     at: float = field(default_factory=time.monotonic)
+    id: str | None = None
+    edits: list = field(default_factory=list)
 
 
 class Refusal(Exception):
@@ -149,15 +151,16 @@ class Service(Site):
             fault = self.fault_for(request) if self.fault_for else None
         return fault(request, accept) if fault else accept()
 
-    def record(self, chat, thread, raw, seen, files, payload):
-        """Keep an accepted message and return a serial number for it."""
+    def record(self, chat, thread, raw, seen, files, payload, message_id=None):
+        """Keep an accepted message and return it."""
         styles = [(kind, visible(text)) for kind, text in seen.styles]
         pings = list(dict.fromkeys(seen.pings))
         text = visible(seen.text)
-        self.messages.append(
-            Received(chat, thread, raw, text, seen.links, styles, pings, files, payload)
+        received = Received(
+            chat, thread, raw, text, seen.links, styles, pings, files, payload, id=message_id
         )
-        return next(self.serials)
+        self.messages.append(received)
+        return received
 
     def bad_gateway(self):
         return answering(html_answer(502, "502 Bad Gateway"))

@@ -9,16 +9,21 @@ from fakes.service import (
     Service,
     decode,
     is_json,
-    json_answer,
     json_object,
     path_of,
     query_of,
     structured,
 )
+from fakes.slack_api import BOT, IDENTITY, WEBHOOK, failure, success
+from fakes.slack_reading import SlackReading
 from fakes.slack_text import SlackError, read_message
 
-IDENTITY = {"team": "Example", "team_id": "T0EXAMPLE1", "user": "tick", "user_id": "U0TICKBOT1"}
-FORM_ONLY = ("conversations.info", "files.getUploadURLExternal")
+FORM_ONLY = (
+    "conversations.info",
+    "conversations.replies",
+    "files.getUploadURLExternal",
+    "reactions.get",
+)
 
 
 @dataclass
@@ -26,14 +31,6 @@ class Upload:
     name: str
     length: int
     content: bytes | None = None
-
-
-def success(**fields):
-    return json_answer(200, {"ok": True, **fields})
-
-
-def failure(error, status=200, headers=None):
-    return json_answer(status, {"ok": False, "error": error}, headers)
 
 
 def plain(status, word, headers=None):
@@ -49,13 +46,12 @@ def either(api, webhook):
     return lambda request, _accept: webhook if request.path.startswith("/services/") else api
 
 
-class Slack(Service):
+class Slack(SlackReading, Service):
     token = "xoxb-0000000000-0000000000000-FakeTokenOnlyForTests"
     chat = "C0ALERTS001"
     other_chat = "C0REPORTS01"
     chat_name = "alerts"
     other_chat_name = "reports"
-    user = "U0ADA000001"
     direct_chat = "D0ADA000001"
     thread = "1700000000.000100"
     webhook_path = "/services/T0EXAMPLE1/B0EXAMPLE1/FakeWebhookSecretForTests"
@@ -65,7 +61,6 @@ class Slack(Service):
         self.env = {"SLACK_BOT_TOKEN": self.token, "SLACK_API_URL": f"{self.url}/api"}
         self.webhook_url = self.url + self.webhook_path
         self.names = {self.chat: self.chat_name, self.other_chat: self.other_chat_name}
-        self.threads = {(self.chat, self.thread)}
         self.uploads = {}
 
     def route(self, request):
@@ -93,7 +88,14 @@ class Slack(Service):
         if credentials != f"Bearer {self.token}":
             raise SlackError("invalid_auth" if credentials else "not_authed")
         fields = query_of(request) | body
+        if method in self.readers:
+            return self.read(request, self.read_in_scope, method, fields)
+        self.check_scope(method)
         match method:
+            case "chat.update":
+                return self.change(request, self.update_message, fields)
+            case "reactions.add":
+                return self.change(request, self.add_reaction, fields)
             case "chat.postMessage":
                 return self.post(request, self.post_message, fields)
             case "files.completeUploadExternal":
@@ -101,7 +103,7 @@ class Slack(Service):
             case "files.getUploadURLExternal":
                 return self.start_upload(fields)
             case "auth.test":
-                return success(**IDENTITY, bot_id="B0TICKBOT1")
+                return success(**IDENTITY, bot_id=BOT["bot_id"])
             case "conversations.info":
                 channel = self.find_channel(fields["channel"])
                 about = {"name": self.names.get(channel), "is_member": True, "is_archived": False}
@@ -122,18 +124,18 @@ class Slack(Service):
         return Refusal(f"invalid_arguments: {reason}", failure("invalid_arguments"))
 
     def find_channel(self, channel):
-        if channel not in (*self.names, self.direct_chat):
+        if channel not in (*self.names, *self.direct_chats.values()):
             raise SlackError("channel_not_found")
         return channel
 
     def post_message(self, fields):
         # Only this method takes a name or a user in place of a channel id.
         aliases = {sign + name: key for key, name in self.names.items() for sign in ("", "#")}
-        aliases[self.user] = self.direct_chat
+        aliases |= self.direct_chats
         channel = self.find_channel(aliases.get(fields["channel"], fields["channel"]))
         raw, seen = read_message(fields)
-        ts = self.deliver(channel, fields, raw, seen, {})
-        return success(channel=channel, ts=ts, message={"type": "message", "text": raw, "ts": ts})
+        message = self.deliver(channel, fields, raw, seen, {})
+        return success(channel=channel, ts=message["ts"], message=message)
 
     def post_to_webhook(self, request):
         try:
@@ -143,7 +145,7 @@ class Slack(Service):
             if any(block.get("type") == "markdown" for block in fields.get("blocks") or []):
                 raise Refusal("markdown block in a webhook", plain(500, ""))
             raw, seen = read_message(fields | {"markdown_text": None})
-            self.deliver(self.chat, fields, raw, seen, {})
+            self.deliver(self.chat, fields, raw, seen, {}, WEBHOOK)
         except SlackError as error:
             raise Refusal(": ".join(error.args), plain(400, error.args[0])) from None
         except (AttributeError, KeyError, TypeError, ValueError):
@@ -189,15 +191,16 @@ class Slack(Service):
             self.uploads.pop(each["id"], None)
         return success(files=listed)
 
-    def deliver(self, channel, fields, raw, seen, files):
+    def deliver(self, channel, fields, raw, seen, files, author=BOT):
         thread = fields.get("thread_ts") or None
-        if thread and (channel, thread) not in self.threads:
+        if thread and not self.starts_thread(channel, thread):
             raise SlackError("thread_not_found")
-        chat = self.user if channel == self.direct_chat else channel
-        ts = f"1700000001.{self.record(chat, thread, raw, seen, files, fields):06}"
-        if not thread:
-            self.threads.add((channel, ts))
-        return ts
+        message = self.new_message(channel, author, thread)
+        self.fill(message, fields, raw)
+        if files:
+            message["files"] = [{"name": name, "size": len(data)} for name, data in files.items()]
+        self.record(self.place(channel), thread, raw, seen, files, fields, message["ts"])
+        return message
 
     def server_error(self):
         return either(failure("internal_error", 500), plain(500, "rollup_error"))

@@ -3,52 +3,27 @@
 import re
 from urllib.parse import unquote
 
-from fakes import telegram_entities
 from fakes.service import (
     Refusal,
     Service,
     answering,
     decode,
-    json_answer,
     path_of,
     query_of,
-    structured,
 )
-
-BOT = {"id": 7123456789, "is_bot": True, "first_name": "Tick", "username": "tick_test_bot"}
-
-
-def success(result):
-    return json_answer(200, {"ok": True, "result": result})
-
-
-def failure(status, description, headers=None, **parameters):
-    body = {"ok": False, "error_code": status, "description": description}
-    return json_answer(status, body | ({"parameters": parameters} if parameters else {}), headers)
-
-
-def invalid(reason, **parameters):
-    return Refusal(reason, failure(400, f"Bad Request: {reason}", **parameters))
+from fakes.telegram_api import (
+    BOT,
+    failure,
+    invalid,
+    read_keyboard,
+    read_message,
+    read_text,
+    success,
+)
+from fakes.telegram_reading import TelegramReading
 
 
-def read_text(raw, parse_mode, listed_entities):
-    if len(raw.encode()) > 32768:
-        raise invalid("text is too long")
-    try:
-        if not parse_mode:
-            text = raw
-            entities = telegram_entities.from_json(raw, structured(listed_entities or []))
-        elif parse_mode.lower() == "html":
-            text, entities = telegram_entities.from_html(raw)
-        else:
-            raise invalid(f"unsupported parse_mode: the fake does not read {parse_mode}")
-        telegram_entities.check(entities)
-    except telegram_entities.BadEntities as error:
-        raise invalid(str(error)) from None
-    return telegram_entities.show(text, entities)
-
-
-class Telegram(Service):
+class Telegram(TelegramReading, Service):
     token = f"{BOT['id']}:AAFakeTokenForTests_0123456789-abcde"
     chat = "-1001234567890"
     other_chat = "555000111"
@@ -58,7 +33,6 @@ class Telegram(Service):
     def __init__(self):
         super().__init__()
         self.env = {"TELEGRAM_BOT_TOKEN": self.token, "TELEGRAM_API_URL": self.url}
-        self.updates = []
 
     def route(self, request):
         call = re.fullmatch(r"/bot(\d+:[^/]+)/(\w+)", unquote(path_of(request)))
@@ -83,17 +57,15 @@ class Telegram(Service):
                     raise invalid("member not found")
                 return success({"user": BOT, "status": "member"})
             case "getupdates":
-                return success(self.pending_updates(int(fields.get("offset", 0))))
+                return self.read(request, self.get_updates, fields)
+            case "editmessagetext":
+                return self.change(request, self.edit_text, fields)
+            case "answercallbackquery":
+                return self.change(request, self.answer_press, fields)
         raise Refusal("no such method", failure(404, "Not Found"))
 
     def malformed(self, reason):
         return invalid(f"can't parse request: {reason}")
-
-    def pending_updates(self, offset):
-        with self.lock:
-            if offset > 0:  # Earlier updates are gone for good.
-                self.updates[:] = [each for each in self.updates if each["update_id"] >= offset]
-            return self.updates[min(offset, 0) :]
 
     def find_chat(self, fields):
         chat = str(fields.get("chat_id", ""))
@@ -101,21 +73,15 @@ class Telegram(Service):
             return {"id": int(chat), "type": "supergroup", "title": "Alerts", "is_forum": True}
         if chat == self.other_chat:
             return {"id": int(chat), "type": "private", "first_name": "Ada"}
+        if chat in self.people:
+            return {"id": int(chat), "type": "private", "first_name": self.people[chat]}
         if chat == self.migrated_chat:
             reason = "group chat was upgraded to a supergroup chat"
             raise invalid(reason, migrate_to_chat_id=int(self.chat))
         raise invalid("chat not found" if chat else "chat_id is empty")
 
     def send_message(self, fields):
-        raw = fields.get("text", "")
-        if not raw:
-            raise invalid("message text is empty")
-        seen = read_text(raw, fields.get("parse_mode"), fields.get("entities"))
-        if not seen.text.replace("\N{ZERO WIDTH SPACE}", "").strip():
-            raise invalid("text must be non-empty")
-        if len(seen.text) > 4096:
-            raise invalid("message is too long")
-        return self.deliver(fields, raw, seen, {})
+        return self.deliver(fields, *read_message(fields), {})
 
     def send_document(self, fields, uploads):
         source = fields.get("document", "document").removeprefix("attach://")
@@ -137,9 +103,15 @@ class Telegram(Service):
         thread = str(fields.get("message_thread_id") or "") or None
         if thread and (str(chat["id"]), thread) != (self.chat, self.thread):
             raise invalid("message thread not found")
-        serial = self.record(str(chat["id"]), thread, raw, seen, files, fields)
-        shown = {"caption" if files else "text": seen.text}
-        return success({"message_id": serial, "from": BOT, "chat": chat, **shown})
+        keyboard, original = read_keyboard(fields), self.replied_to(fields)
+        message = self.new_message(chat, BOT, thread, original)
+        message_id = str(message["message_id"])
+        self.record(str(chat["id"]), thread, raw, seen, files, fields, message_id)
+        for name, content in files.items():
+            ids = {"file_id": f"file-{message_id}", "file_unique_id": f"unique-{message_id}"}
+            message["document"] = {**ids, "file_name": name, "file_size": len(content)}
+        self.fill(message, fields, seen, keyboard)
+        return success(message)
 
     def server_error(self):
         return answering(failure(500, "Internal Server Error"))
