@@ -6,7 +6,7 @@ fields.py     job fields and settings that `Job` and `Settings` have (`runner.re
 plugin.py     other fields and the public hooks, as in any plugin (`runner.plugins.hookspecs`)
 hooks.py      the engine's private hooks (`runner.engine.hooks`)
 views.py      lines for `status`, `why`, `validate` and `doctor` (`runner.views.hooks`)
-orders.py     what a person can order from a chat (`runner.engine.orders`)
+operations.py what a person can ask for from a chat (`runner.engine.operations`)
 commands.py   commands, and the `SECTION` of the help that lists them
 
 A feature's SQL is in its `store.py`.

@@ -4,7 +4,6 @@ import random
 import signal
 import time
 from contextlib import suppress
-from itertools import count
 
 import psutil
 import pytest
@@ -28,7 +27,7 @@ class Chat:
     """A home whose alerts and questions go to a fake, in which two people may act."""
 
     def __init__(self, home, name, fake):
-        self.home, self.name, self.fake, self._minutes = home, name, fake, count()
+        self.home, self.name, self.fake = home, name, fake
         jobs = [
             {"name": "my job", "command": "echo ran >> log; echo $TOKEN; [ -e mended ]"},
             {"name": "post", "command": "echo draft $RUNNER_RUN_ID", "approval": "deliver"},
@@ -41,7 +40,7 @@ class Chat:
     def tick(self):
         """Returns what the bot has said meanwhile."""
         before = len(self.fake.messages)
-        self.home.tick(at("{:02}:{:02}".format(*divmod(next(self._minutes), 60))))
+        self.home.cli("tick", "--wait")
         return texts(self.fake)[before:]
 
     def say(self, *lines, **how):
@@ -230,9 +229,9 @@ def test_kills_at_any_point_cause_no_second_or_unapproved_action(home, chat):
         chat.choose(question, label)
         chat.fake.write("!run my job")
         for _ in range(2):
-            with start(home, "tick", "--now", at("00:00")) as tick:
+            with start(home, "tick") as tick:
                 tick.wait()
-            time.sleep(rng.uniform(0, 0.35))
+            time.sleep(rng.uniform(0, 0.3))
             for worker in workers(home):
                 with suppress(psutil.Error):
                     worker.send_signal(signal.SIGKILL)

@@ -34,7 +34,7 @@ def _describe(command, root):
         records = [each.get_help_record(ctx) for each in options if each.name not in of_add]
         records.insert(0, ("--schedule, …", "All the flags of `add`."))
     text = command.get_short_help_str(200)
-    flags = "".join(f"- `{flag}`: {help}\n" for flag, help in records)
+    flags = "".join(f"- `{flag}`: {help}\n" for flag, help in filter(None, records))
     own = f"### `{usage}`\n\n{text}\n" + (f"\n{flags}" if flags else "")
     return "\n".join(
         [own, *(_describe(each, ctx) for each in getattr(command, "commands", {}).values())]

@@ -10,7 +10,7 @@ from runner.console.options import command, current_home, job_argument, json_opt
 from runner.console.output import print_json, say
 from runner.engine.runtime import Runtime
 from runner.engine.sync import refresh
-from runner.features.alerts.orders import snooze
+from runner.features.alerts.operations import snooze
 
 SECTION = "Edit"
 

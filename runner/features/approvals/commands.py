@@ -14,7 +14,7 @@ from runner.console.options import command, current_home, json_option
 from runner.console.output import print_json, say, short_time
 from runner.engine.history import entry_of
 from runner.engine.hooks import take_charge
-from runner.engine.orders import Person
+from runner.engine.operations import Person
 from runner.engine.pool import start_workers
 from runner.engine.queue import workers_needed
 from runner.engine.runtime import Runtime

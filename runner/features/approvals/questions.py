@@ -5,7 +5,7 @@ from typing import Any
 from runner.base.errors import RunnerError
 from runner.base.times import wall_time
 from runner.engine.hooks import features
-from runner.engine.orders import Person
+from runner.engine.operations import Person
 from runner.engine.runtime import Runtime
 from runner.features.approvals import store
 from runner.features.approvals.store import APPROVED, EXPIRED, WITHDRAWN, Question

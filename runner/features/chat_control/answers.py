@@ -6,7 +6,7 @@ from functools import partial
 from runner.base.errors import RunnerError
 from runner.base.text import without_terminal_codes
 from runner.engine.editing import editing
-from runner.engine.orders import feature_orders, job_named
+from runner.engine.operations import feature_operations, job_named
 from runner.engine.runtime import Runtime
 from runner.ledger.database import Transaction
 from runner.views.operator import Operator
@@ -46,7 +46,7 @@ def _logs(runtime: Runtime, name: str) -> str:
 
 def _help(_: Runtime, __: str) -> str:
     usages = {"status": "", **dict.fromkeys(("why", "logs", *EDITS), "JOB")}
-    usages |= {word: order.usage for word, order in feature_orders().items()}
+    usages |= {word: operation.usage for word, operation in feature_operations().items()}
     return "\n".join(f"/{word} {usage}".strip() for word, usage in usages.items())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from runner.base.errors import HomeFault, RunnerError, did_you_mean, explain
 from runner.base.times import MINUTE, format_duration
-from runner.engine.orders import Person, feature_orders
+from runner.engine.operations import Person, feature_operations
 from runner.engine.runtime import Runtime
 from runner.features.chat_control import store
 from runner.features.chat_control.answers import ANSWERS, EDITS
@@ -99,16 +99,16 @@ def _typed(runtime: Runtime, text: str, may_be_bare: bool) -> str | None:
 
 
 def _known() -> list[str]:
-    return [*ANSWERS, *EDITS, *feature_orders()]
+    return [*ANSWERS, *EDITS, *feature_operations()]
 
 
 def _obey(runtime: Runtime, line: str, person: Person, reply: Reply) -> None:
     word, _, rest = line.partition(" ")
-    order, age = feature_orders().get(word), time.time() - person.at
+    operation, age = feature_operations().get(word), time.time() - person.at
     if word not in _known():
         hint = did_you_mean(word, _known()) or "; see /help"
         raise RunnerError(f"there is no command /{word}{hint}")
-    if age > MAX_AGE and not (order and order.keeps):
+    if age > MAX_AGE and not (operation and operation.may_be_late):
         late = f"/{line.strip()} is up to {format_duration(age)} old"
         raise RunnerError(f"{late}, and may no longer be wanted. Type it again if it is.")
     if word in EDITS:
@@ -116,4 +116,4 @@ def _obey(runtime: Runtime, line: str, person: Person, reply: Reply) -> None:
         return
     answer = ANSWERS[word](runtime, rest) if word in ANSWERS else ""
     with runtime.ledger.transaction() as tx:
-        reply(tx, order.carry_out(runtime, tx, rest, person) if order else answer)
+        reply(tx, operation.carry_out(runtime, tx, rest, person) if operation else answer)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from runner.base.deadline import Overdue, in_thread
 from runner.base.errors import DeliveryError, explain, is_from_the_ledger
 from runner.base.locks import try_named_lock
+from runner.base.log import logger
 from runner.base.times import DAY, MINUTE, start_of_minute
 from runner.engine.hooks import Trouble, features
 from runner.engine.runtime import Runtime
@@ -133,6 +134,7 @@ def _note_failure(runtime: Runtime, name: str, error: Exception) -> None:
     """After a refusal, such as a conflict with another reader, we tell at once and back off."""
     refusal = error if isinstance(error, DeliveryError) else DeliveryError("")
     cause = hide_credentials(runtime.secrets().redactor.text(explain(error)))[:400]
+    logger().warning("reading %s failed: %s", name, cause)
     with runtime.ledger.transaction() as tx:
         inbox = store.inboxes(tx).get(name, Inbox())
         inbox.failures += 1

@@ -1,4 +1,4 @@
-"""What a person can order from afar. A feature offers its own as `ORDERS` in its `orders.py`."""
+"""What a person can ask for from afar. A feature lists its `OPERATIONS` in `operations.py`."""
 
 from collections.abc import Callable
 from functools import cache
@@ -15,15 +15,15 @@ from runner.plugins.features import feature_modules
 class Person(NamedTuple):
     name: str
     via: str  # Such as a chat service.
-    at: float  # When they gave the order, by the real clock.
+    at: float  # When they asked, by the real clock.
 
 
-class Order(NamedTuple):
+class Operation(NamedTuple):
     """`carry_out` gets the rest of the line, and returns the reply or raises RunnerError."""
 
     usage: str
     carry_out: Callable[[Runtime, Transaction, str, Person], str]
-    keeps: bool = False  # Whether it is still carried out when it is heard late.
+    may_be_late: bool = False  # Whether it is still carried out when it is heard late.
 
 
 def job_named(ledger: Ledger | Transaction, name: str) -> Job:
@@ -36,6 +36,6 @@ def job_named(ledger: Ledger | Transaction, name: str) -> Job:
 
 
 @cache
-def feature_orders() -> dict[str, Order]:
-    modules = feature_modules("orders")
-    return {name: order for module in modules for name, order in module.ORDERS.items()}
+def feature_operations() -> dict[str, Operation]:
+    modules = feature_modules("operations")
+    return {name: operation for module in modules for name, operation in module.OPERATIONS.items()}

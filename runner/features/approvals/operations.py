@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from runner.base.errors import RunnerError
-from runner.engine.orders import Order, Person
+from runner.engine.operations import Operation, Person
 from runner.engine.runtime import Runtime
 from runner.features.approvals.questions import decide
 from runner.features.approvals.store import APPROVED, DENIED
@@ -21,7 +21,7 @@ def _decide(decision: str, runtime: Runtime, tx: Transaction, words: str, person
     return f"Run {run_id} is {decision}."
 
 
-ORDERS = {
-    "approve": Order("ID", partial(_decide, APPROVED), keeps=True),
-    "deny": Order("ID [REASON]", partial(_decide, DENIED), keeps=True),
+OPERATIONS = {
+    "approve": Operation("ID", partial(_decide, APPROVED), may_be_late=True),
+    "deny": Operation("ID [REASON]", partial(_decide, DENIED), may_be_late=True),
 }

@@ -2,7 +2,7 @@
 
 from runner.base.errors import RunnerError
 from runner.engine.manual import enter_again, free_job
-from runner.engine.orders import Order, Person, job_named
+from runner.engine.operations import Operation, Person, job_named
 from runner.engine.runtime import Runtime
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import JobState
@@ -43,4 +43,4 @@ def _started(tx: Transaction, job: Job, run: Run) -> str:
     return f'Started "{job.name}" as run {run.id}.'
 
 
-ORDERS = {"run": Order("JOB", _run), "retry": Order("ID", _retry)}
+OPERATIONS = {"run": Operation("JOB", _run), "retry": Operation("ID", _retry)}

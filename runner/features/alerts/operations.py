@@ -2,7 +2,7 @@
 
 from runner.base.errors import RunnerError
 from runner.base.times import parse_duration, wall_time
-from runner.engine.orders import Order, Person, job_named
+from runner.engine.operations import Operation, Person, job_named
 from runner.engine.runtime import Runtime
 from runner.features.alerts.incidents import SNOOZES
 from runner.ledger.database import Transaction
@@ -28,4 +28,4 @@ def _snooze(runtime: Runtime, tx: Transaction, words: str, _: Person) -> str:
     return snooze(runtime, tx, name, duration)[1]
 
 
-ORDERS = {"snooze": Order("JOB 4h", _snooze)}
+OPERATIONS = {"snooze": Operation("JOB 4h", _snooze)}
