@@ -58,7 +58,7 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	$(BIN)/python benchmarks/views.py
 	$(BIN)/python benchmarks/long_lines.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)
-	$(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
+	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 
 chaos: $(VENV)/.test
 	$(CHAOS) $(ARGS)

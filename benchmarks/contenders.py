@@ -55,7 +55,7 @@ class Bare:
 
 
 class Ours(Contender):
-    past_runs = 0
+    past_runs, settings = 0, {}
 
     def set_up(self):
         self.argv = [self.venv / "bin/runner", "--home", self.folder, "tick"]
@@ -71,7 +71,8 @@ class Ours(Contender):
     def write_registry(self, **first_job):
         jobs = self.jobs()
         jobs[0] |= first_job
-        (self.folder / "registry.json").write_text(json.dumps({"jobs": jobs}, indent=2))
+        registry = {"settings": self.settings, "jobs": jobs}
+        (self.folder / "registry.json").write_text(json.dumps(registry, indent=2))
         time.sleep(0.05)  # A registry that was saved this instant is read again by the next tick.
 
     def make_due(self):
@@ -120,6 +121,25 @@ class OursWatching(Ours):
         triggers = ([{"file": f"inbox-{number}/*.csv"}] for number in range(10))
         watchers = [{"name": str(each), "triggers": each, "command": "true"} for each in triggers]
         return super().jobs() + watchers
+
+
+class OursListening(Ours):
+    """Chat control is on, and nobody says anything."""
+
+    def __init__(self, *args, telegram):
+        self.telegram = telegram
+        super().__init__(*args)
+
+    def set_up(self):
+        variables = (f"{name}={value}\n" for name, value in self.telegram.env.items())
+        (self.folder / ".env").write_text("".join(variables))
+        self.settings = {"chat_control": {"telegram": [self.telegram.user]}}
+        super().set_up()
+
+    def tick(self):
+        before, cost = len(self.telegram.reads), super().tick()
+        assert len(self.telegram.reads) == before + 1
+        return cost
 
 
 class OursEdited(Ours):

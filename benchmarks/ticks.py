@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from contenders import Bare, Hermes, Ours, OursEdited, OursWatching
+from contenders import Bare, Hermes, Ours, OursEdited, OursListening, OursWatching
 
 FLOOD = '#!/bin/bash\necho >> "{witness}"\nyes "a line of a very long log" | head -c 1000000000\n'
 
@@ -52,6 +52,15 @@ class Bench:
         case, figures = "Idle tick, 1,000 watched files, CPU", f"{ours / start:.2f}× a bare start"
         self.report(case, f"{figures} | not run", "at most 3×", ours <= 3 * start)
 
+    def chat(self):
+        from fakes.telegram import Telegram
+
+        with Telegram() as fake:
+            listening = self.contender(OursListening, "ours", 125, telegram=fake)
+            start, ours = race("cpu", 40, Bare(self.venvs / "ours"), listening)
+        case, figures = "A quiet minute with chat control, CPU", f"{ours / start:.1f}× a bare start"
+        self.report(case, f"{figures} | not run", "at most 18×", ours <= 18 * start)
+
     def versus(self, case, contender, peer, rounds, factor):
         ours, theirs = race("wall", rounds, contender, peer)
         figures = f"{ours:.2f} s, {theirs / ours:.1f}× faster | {theirs:.2f} s"
@@ -93,7 +102,7 @@ class Bench:
         self.report(case, figures, "within 10%", extra <= 1.1 * plain)
 
 
-CASES = ("idle", "files", "one", "hundred", "thousand", "edit", "flood", "history", "extra")
+CASES = ("idle", "files", "chat", "one", "hundred", "thousand", "edit", "flood", "history", "extra")
 
 if __name__ == "__main__":
     venvs = Path(sys.argv[1]).absolute()
