@@ -1,6 +1,5 @@
 """Filling in a URL, and keeping its secrets out of messages and checkpoints."""
 
-import hashlib
 import json
 import re
 from contextlib import suppress
@@ -62,7 +61,9 @@ def host_and_port(host: str) -> tuple[str, int]:
 
 def digest(*values: object) -> str:
     """Stands for a URL in a checkpoint."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+    from hashlib import sha256
+
+    return sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _tokens(url: str) -> list[str]:
