@@ -26,7 +26,7 @@ def claim_due(tx: Transaction, now: float, *, after_simulation: bool) -> list[in
     for row in tx.jobs.awaiting_boot(boot_id()):
         row.boot, slot = boot_id(), start_of_minute(now)
         tx.jobs.save(row)
-        verdict = _overlap(row.job(), tx.runs.live(row.id), now) or RUN
+        verdict = _overlap(tx, row.job(), tx.runs.live(row.id), now) or RUN
         entered.append(
             tx.runs.enter(row.id, Trigger.REBOOT, SlotRange(slot, slot, 1, verdict), now)
         )
@@ -86,16 +86,16 @@ def _apply_job_limits(
     in_backlog = len(to_run) > 1 or (
         job.catch_up == "all" and tx.runs.has_backlog(row.id, job.start_offset + MINUTE)
     )
-    if to_run and not in_backlog and (verdict := _overlap(job, live, now)):
+    if to_run and not in_backlog and (verdict := _overlap(tx, job, live, now)):
         refused[to_run[0]] = verdict
     return [each._replace(verdict=refused.get(each.first, each.verdict)) for each in ranges]
 
 
-def _overlap(job: Job, live: list[Run], now: float) -> Verdict | None:
+def _overlap(tx: Transaction, job: Job, live: list[Run], now: float) -> Verdict | None:
     live = [run for run in live if not run.is_past]  # A slot waits for those instead.
     if not (skip := skip_for_overlap(job, live, now)):
         return None
-    return next(filter(None, (each.overlap_verdict(live[0]) for each in features())), skip)
+    return next(filter(None, (each.overlap_verdict(tx, live[0], now) for each in features())), skip)
 
 
 def skip_for_overlap(job: Job, live: list[Run], now: float) -> Verdict | None:

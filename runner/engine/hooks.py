@@ -68,7 +68,7 @@ class EngineHooks:
         """As `runner_tick`, with the ledger at hand. No transaction is open."""
         return ()
 
-    def overlap_verdict(self, earlier: Run) -> Verdict | None:
+    def overlap_verdict(self, tx: Transaction, earlier: Run, now: float) -> Verdict | None:
         """Replaces the verdict on a slot that would be skipped for an earlier run."""
         return None
 

@@ -16,6 +16,7 @@ class Person(NamedTuple):
     name: str
     via: str  # Such as a chat service.
     at: float  # When they asked, by the real clock.
+    target: str = ""  # Where a later answer can reach them.
 
 
 class Operation(NamedTuple):
@@ -24,6 +25,7 @@ class Operation(NamedTuple):
     usage: str
     carry_out: Callable[[Runtime, Transaction, str, Person], str]
     may_be_late: bool = False  # Whether it is still carried out when it is heard late.
+    takes_reason: bool = False  # Whether free text may follow its number.
 
 
 def job_named(ledger: Ledger | Transaction, name: str) -> Job:

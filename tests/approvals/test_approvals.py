@@ -96,6 +96,59 @@ def test_an_approval_covers_only_what_was_shown(home, change, is_noticed):
     assert lines(home, "log") == ["ran"]
 
 
+def test_scripts_are_found_however_a_command_names_them(home):
+    forms = ["$RUNNER_HOME/scripts/1.sh", "(cd scripts && ./2.sh)", "sh scripts/3"]
+    forms += ["sh -c 'scripts/4.sh now'", "scripts/5+.sh", 'sh "scripts/6 b.sh"', "cat data"]
+    names = ["1.sh", "2.sh", "3", "4.sh", "5+.sh", "6 b.sh"]
+    for name in (*names, "../data"):
+        home.write(f"scripts/{name}", "")
+    asking(home, "run", script=None, command="; ".join(forms))
+    home.tick(at("08:00"))
+    covered = home.json("approvals")[0]["text"].partition("covers: ")[2]
+    assert covered == ", ".join(f"scripts/{name}" for name in names)
+
+
+def test_a_run_gets_the_upstream_text_that_was_shown(home):
+    source = {"name": "source", "schedule": "0,2 8 * * *", "command": "echo $RUNNER_SLOT"}
+    job = {"name": "a", "context_from": "source", "command": 'cat "$RUNNER_CONTEXT" > got'}
+    job |= {"schedule": "1 8 * * *", "approval": "run"}
+    home.write_registry([source, job], settings={"alert": "file:asked"})
+    for minute in "012":
+        home.tick(at(f"08:0{minute}"))
+    home.cli("approve", str(home.json("approvals")[0]["id"]))
+    wait_until(lambda: lines(home, "got"))
+    assert "T08:00" in lines(home, "got")[1] and questions(home) == 1
+
+
+def test_a_question_hides_nothing_that_would_go_out(home):
+    command = r'printf "pay X\rfine\n"; cd $RUNNER_OUTPUT_DIR; echo 12 > x; echo MEDIA:$PWD/x'
+    asking(home, "deliver", script=None, command=command)
+    home.tick(at("08:00"))
+    text = home.json("approvals")[0]["text"]
+    assert "It attaches x (3 bytes)" in text and r"pay X\rfine" in text
+    home.add_job("tweet", after="a", command="true")
+    home.cli("approve", "1")
+    wait_until(lambda: questions(home) == 2)
+    assert 'the job "tweet"' in home.read("asked") and effects(home) == NOTHING
+
+
+def test_a_draft_is_not_shown_to_its_audience_by_the_question(home, telegram):
+    job = {"name": "a", "command": "echo secret plan", "approval": "deliver"}
+    home.write_registry([job | {"deliver": f"telegram:{telegram.chat}"}])
+    home.run("a")
+    [question] = telegram.messages
+    assert "secret plan" not in question.text and "runner approvals" in question.text
+    assert "secret plan" in home.cli("approvals").stdout
+
+
+def test_an_ignored_question_does_not_cost_the_next_slot(home):
+    asking(home, {"before": "deliver", "expires": "1h"})
+    for moment in ("07:59", "08:02", "09:00"):
+        home.tick(at(moment))
+    assert [each["id"] for each in home.json("approvals")] == [2]
+    assert home.history("a")[1]["reason_code"] == "approval_expired"
+
+
 def test_a_script_that_a_command_names_is_covered_and_a_touch_changes_nothing(home):
     asking(home, "run", script=None, command="sh scripts/a.sh>>output")
     home.tick(at("08:00"))

@@ -99,13 +99,28 @@ def test_one_draft_is_published_once_and_another_never(home, chat):
 
 
 @every_service
+def test_a_retry_that_fails_again_says_so_and_can_be_retried(home, chat):
+    chat.choose(chat.run("my job"), "Retry")
+    assert "is still failing. Run 2" in chat.tick()[-1]
+    home.write("mended", "")
+    chat.choose(chat.fake.messages[-1], "Retry")
+    assert "is working again" in chat.tick()[-1]
+
+
+@every_service
+def test_a_reply_denies_with_a_reason(home, chat):
+    assert chat.say("Deny, wrong date", reply_to=chat.run("post")) == ["Run 1 is denied."]
+    assert home.history()[0]["approval"]["reason"] == "wrong date"
+
+
+@every_service
 def test_each_command_answers(home, chat):
     chat.run("my job")
     asked = ["/status", "/why my job", "/logs my job", "/snooze my job 4h", "/pause my job"]
     asked += ["/run my job", "/help", "/why my jab", "/stats", "/run my job; touch x", "hello"]
     wanted = ["1 job is failing", "It failed", "[redacted]", "snoozed until", 'Paused "my job"']
     wanted += ["Started", "/approve ID", 'did you mean "my job"', 'did you mean "status"', "no job"]
-    said = chat.say(*asked)
+    said = [text for text in chat.say(*asked) if "still failing" not in text]
     assert [part for part, text in zip(wanted, said, strict=True) if part not in text] == []
     assert home.json("list")[0]["state"] == "paused" and len(lines(home, "log")) == 2
     assert chat.say("/resume my job") == ['Resumed "my job".'] and chat.tick() == []
@@ -134,9 +149,17 @@ def test_after_downtime_a_command_is_too_old_and_a_decision_counts(home, chat):
     chat.run("post")
     chat.tick()
     rewind(home, 3600)
+    sql(home, "UPDATE questions SET state = json_set(CAST(state AS TEXT), '$.sent_at', 1)")
     late, decided = chat.say("/run my job", "/approve 1", age=900)
     assert "Not done" in late and "15m" in late and decided == "Run 1 is approved."
     assert (lines(home, "log"), lines(home, "published")) == ([], ["draft 1"])
+
+
+@on_telegram
+def test_a_decision_that_is_older_than_its_question_does_not_count(home, chat):
+    chat.run("post")
+    assert "said before the latest question" in chat.say("/approve 1", age=60)[0]
+    assert len(home.json("approvals")) == 1
 
 
 def rewind(home, seconds):

@@ -192,3 +192,19 @@ def test_a_push_to_the_branch_is_deployed(home, cook, telegram):
         home.cli("trigger", "deploy-on-push", "--data", json.dumps(data))
     assert wait_until(lambda: texts(telegram))[0].endswith(": Second")
     assert lines(home, "state/deployed") == ["live"]
+
+
+@pytest.mark.slow
+def test_an_approved_diary_entry_is_the_one_that_was_shown(home, cook, models, telegram):
+    cook("diary")
+    home.cli("edit", "diary-publish", "--approval", "run")
+    models.script += ["Monday", "CLEARED", "Tuesday", "CLEARED"]
+    for day in ("07", "08"):
+        home.write(f"state/diary/2030-01-{day}.notes.md", "went for a walk")
+    for moment in ("07T21:00", "07T22:00", "08T21:00"):
+        home.tick(f"2030-01-{moment}")
+    [question] = home.json("approvals")
+    home.cli("approve", str(question["id"]))
+    wait_until(lambda: lines(home, "state/diary/published/2030-01-07.md"))
+    assert lines(home, "state/diary/published/2030-01-07.md") == ["Monday"]
+    assert question["text"].endswith("\nMonday")

@@ -1,6 +1,5 @@
 """Holding a run until its question has been answered."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +15,8 @@ from runner.ledger.jobs import JobRow
 from runner.model.decisions import Hold, Skip, Wake
 from runner.model.lifecycle import LIVE, Status
 from runner.model.message import PendingMessage
-from runner.model.run import Outcome, Result
+from runner.model.run import Outcome, Result, Run
+from runner.model.slots import RUN, Verdict
 
 HOLDER = "approval"
 DENIED_CODE, EXPIRED_CODE = "denied", "approval_expired"
@@ -24,10 +24,18 @@ DENIED_CODE, EXPIRED_CODE = "denied", "approval_expired"
 
 class Approvals(EngineHooks):
     def prepare(self, attempt: Attempt) -> None:
-        """A refusal needs no further look at the gates."""
-        question = attempt.run.held_by and store.latest_of(attempt.runtime.ledger, attempt.run.id)
-        if question and question.before == "run" and (skip := _refusal(attempt, question)):
+        """A refusal needs no further look at the gates. Otherwise the run gets what was shown."""
+        run, inputs = attempt.run, attempt.context.inputs
+        may_have_asked = run.held_by or run.attempt > 1
+        question = store.latest_of(attempt.runtime.ledger, run.id) if may_have_asked else None
+        if not (question and question.before == "run"):
+            return
+        if skip := _refusal(attempt, question):
             raise AttemptEnded(Outcome(Status.SKIPPED, skip.code, skip.reason))
+        shown = {each.job: each for each in question.inputs}
+        places = {each.job: place for place, each in enumerate(inputs)}
+        for name in {*attempt.job.after, *attempt.job.context_from} & shown.keys() & places.keys():
+            inputs[places[name]] = shown[name]
 
     def consent(self, attempt: Attempt, result: Result | None) -> Skip | Hold | None:
         job, run, stage = attempt.job, attempt.run, "deliver" if result else "run"
@@ -53,15 +61,18 @@ class Approvals(EngineHooks):
             *(run.id, stage, subject.digest, subject.files, subject.text),
             targets=targets_of(job, rule, context.settings, context.plugins),
             asked_at=now,
-            expires_at=asked.expires_at if asked and is_same else now + rule.expires,
+            expires_at=asked.expires_at if asked and is_same else _expiry(rule, run, now),
+            inputs=[] if result else context.inputs,
         )
-        attempt.notes[HOLDER] = question, subject.attachments
+        is_audience = result and job.alert_is_borrowed and not rule.ask
+        shown = questions.Shown(subject.text, subject.attachments)
+        attempt.notes[HOLDER] = question, questions.WITHHELD if is_audience else shown
         return Hold(f"it waits for approval, as run {run.id}", question.expires_at, HOLDER)
 
     def run_held(self, runtime: Runtime, tx: Transaction, attempt: Attempt) -> None:
         if HOLDER not in attempt.notes:
             return
-        question, attachments = attempt.notes[HOLDER]
+        question, shown = attempt.notes[HOLDER]
         earlier = store.latest_of(tx, question.run)
         if earlier and earlier.covers == question.covers:
             earlier.files = question.files
@@ -75,8 +86,12 @@ class Approvals(EngineHooks):
         if earlier and not earlier.decision:
             earlier.reason = "the job or its input has changed"
             questions.close(runtime, tx, earlier, WITHDRAWN)
-        question.asked_again_at = time.time() if earlier else 0
-        questions.ask(runtime, tx, question, attachments)
+        questions.ask(runtime, tx, question, shown, is_repeat=bool(earlier))
+
+    def overlap_verdict(self, tx: Transaction, earlier: Run, now: float) -> Verdict | None:
+        """A run whose question has expired is about to end, and must not cost the next slot."""
+        question = store.latest_of(tx, earlier.id) if earlier.held_by == HOLDER else None
+        return RUN if question and not question.decision and now >= question.expires_at else None
 
     def job_changed(self, tx: Transaction, row: JobRow) -> None:
         for run in tx.runs.live(row.id):
@@ -86,7 +101,7 @@ class Approvals(EngineHooks):
     def poll(self, runtime: Runtime) -> Iterator[Wake]:
         """Looks for a script that has changed, and for a run that has ended without an answer."""
         for question in store.all_open(runtime.ledger):
-            from runner.features.approvals.subject import state_of
+            from runner.features.approvals.files import state_of
 
             has_changed = any(state_of(path) != state for path, state in question.files.items())
             if has_changed or runtime.ledger.runs.get(question.run).status not in LIVE:
@@ -115,6 +130,11 @@ class Approvals(EngineHooks):
         facts = {key: getattr(question, key) for key in ("decision", "by", "via", "reason")}
         at = question.decided_at and iso(question.decided_at, ledger.settings().zone)
         return {"approval": {"before": question.before, **facts, "at": at}}
+
+
+def _expiry(rule: Rule, run: Run, now: float) -> float:
+    """From the slot, so that a daily job's question is out of the way of its next run."""
+    return (run.slot if 0 <= now - run.slot < rule.expires / 2 else now) + rule.expires
 
 
 def _refusal(attempt: Attempt, question: Question) -> Skip | None:

@@ -23,5 +23,5 @@ def _decide(decision: str, runtime: Runtime, tx: Transaction, words: str, person
 
 OPERATIONS = {
     "approve": Operation("ID", partial(_decide, APPROVED), may_be_late=True),
-    "deny": Operation("ID [REASON]", partial(_decide, DENIED), may_be_late=True),
+    "deny": Operation("ID [REASON]", partial(_decide, DENIED), may_be_late=True, takes_reason=True),
 }

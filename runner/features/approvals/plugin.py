@@ -67,7 +67,7 @@ def runner_check_job(job: Job, plugins: Catalog, settings: Settings) -> Iterator
             unasked = 'asks nobody, so only `runner approvals` shows what waits; set "ask"'
             yield Problem(APPROVAL.name, unasked, "warning")
         elif rule.before == "deliver" and job.alert_is_borrowed and not rule.ask:
-            shown = 'shows the draft in the chat that it is meant for; set "ask"'
-            yield Problem(APPROVAL.name, shown, "warning")
+            blind = 'asks in the chat that the draft is meant for, and cannot show it; set "ask"'
+            yield Problem(APPROVAL.name, blind, "warning")
     except ValueError as error:
         yield Problem(APPROVAL.name, f"ask: {error}")

@@ -1,6 +1,8 @@
 """Asking a question, and closing it."""
 
-from typing import Any
+import os
+import time
+from typing import Any, NamedTuple
 
 from runner.base.errors import RunnerError
 from runner.base.times import wall_time
@@ -17,12 +19,27 @@ TOPIC = "question "
 _MAX_REASON = 200
 
 
-def ask(runtime: Runtime, tx: Transaction, question: Question, files: dict[str, bytes]) -> None:
+class Shown(NamedTuple):
+    text: str
+    files: dict[str, bytes]
+
+
+WITHHELD = Shown(
+    "The draft is meant for this chat, so it is not shown here. Read it with `runner approvals`, "
+    'or set "ask" to another target.',
+    {},
+)
+
+
+def ask(
+    runtime: Runtime, tx: Transaction, question: Question, shown: Shown, *, is_repeat: bool
+) -> None:
+    question.sent_at = time.time()
     store.add(tx, question)
     run = tx.runs.get(question.run)
     job = tx.jobs.of_run(run)
     verb = "run" if question.before == "run" else "deliver this"
-    again = " It has changed since the last question." * bool(question.asked_again_at)
+    again = " It has changed since the last question." * is_repeat
     slot, until = (wall_time(each, job.zone) for each in (run.slot, question.expires_at))
     heading = f'❓ May "{job.name}" {verb}? Run {run.id}, for {slot}.{again}'
     # An action names its question, so that it cannot answer a later one about the same run.
@@ -32,12 +49,11 @@ def ask(runtime: Runtime, tx: Transaction, question: Question, files: dict[str, 
     )
     for target in question.targets:
         is_heard = any(feature.hears(runtime, target) for feature in features())
-        start = "/" if is_heard else "runner "
-        how = f"Decide by {until}: {start}approve {run.id} or {start}deny {run.id}"
-        text = f"{heading}\n{question.text}\n\n{how}"
+        how = "✅ or ❌" if is_heard else f"runner approve {run.id} or runner deny {run.id}"
+        text = f"{heading}\n{shown.text}\n\nDecide by {until}: {how}\nHost: {os.uname().nodename}"
         content = Content(text, job.name, run.slot, job.timezone, "question")
         content.topic, content.actions = f"{TOPIC}{question.id}", actions if is_heard else ()
-        tx.messages.queue(None, target, content, runtime.clock.now(), files, urgent=True)
+        tx.messages.queue(None, target, content, runtime.clock.now(), shown.files, urgent=True)
 
 
 def decide(
@@ -53,8 +69,9 @@ def decide(
     if not (question := store.latest_of(tx, run_id)):
         raise RunnerError(f"run {run_id} does not wait for an approval")
     # A service gives its times in whole seconds.
-    is_too_early = not question_id and person.at < int(question.asked_again_at)
-    if is_too_early or question_id not in (None, question.id):
+    if not question_id and person.at < int(question.sent_at):
+        raise RunnerError(f"that was said before the latest question about run {run_id}")
+    if question_id not in (None, question.id):
         raise RunnerError(f"run {run_id} has changed since that question; see the newer one")
     if question.decision:
         raise RunnerError(f"run {run_id} is settled: {in_words(question)}")

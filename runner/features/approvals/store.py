@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from runner.ledger.connection import Reader, Writer
+from runner.plugins.context import Input
 
 APPROVED, DENIED, EXPIRED, WITHDRAWN = "approved", "denied", "expired", "withdrawn"
 
@@ -18,7 +19,8 @@ class Question(msgspec.Struct):
     targets: tuple[str, ...]
     asked_at: float
     expires_at: float
-    asked_again_at: float = 0  # By the real clock, if this is not the run's first question.
+    inputs: list[Input] = []  # The outputs of other jobs that it shows.
+    sent_at: float = 0  # By the real clock, as a chat service's times are.
     id: int = 0
     receipts: list[tuple[str, Any]] = []  # Each with its target.
     decision: str | None = None

@@ -21,8 +21,9 @@ def _status(runtime: Runtime, _: str) -> str:
     details += [f"{each['job']} is running" for each in report["running"]]
     details += [f"Worth a look: {e['job']}: {e['reason']}" for e in report["worth_a_look"]]
     more = [f"and {len(details) - _LINES_SHOWN} more"] * (len(details) > _LINES_SHOWN)
-    jobs = f"{report['jobs']['active']} jobs are active, and {report['jobs']['paused']} paused."
-    lines = [*(report["attention"] or ["All is well."]), jobs, *details[:_LINES_SHOWN], *more]
+    active, paused = report["jobs"]["active"], report["jobs"]["paused"]
+    jobs = [f"Jobs: {active} active, {paused} paused."] if active or paused else []
+    lines = [*(report["attention"] or ["All is well."]), *jobs, *details[:_LINES_SHOWN], *more]
     return "\n".join(line[:300] for line in lines)
 
 
@@ -47,7 +48,8 @@ def _logs(runtime: Runtime, name: str) -> str:
 def _help(_: Runtime, __: str) -> str:
     usages = {"status": "", **dict.fromkeys(("why", "logs", *EDITS), "JOB")}
     usages |= {word: operation.usage for word, operation in feature_operations().items()}
-    return "\n".join(f"/{word} {usage}".strip() for word, usage in usages.items())
+    lines = [f"/{word} {usage}".strip() for word, usage in usages.items()]
+    return "\n".join([*lines, 'Where "/" does not get through, write "!" in its place.'])
 
 
 def _set_enabled(

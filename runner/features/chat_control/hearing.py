@@ -36,7 +36,8 @@ def hear(runtime: Runtime, name: str, transport: Transport, inbox: Inbox, heard:
     """Returns whether it was answered. `inbox` has the cursor that lies after it."""
     service, ledger, now = split_target(name)[0], runtime.ledger, time.time()
     # What has no time of its own has come since the inbox was last read.
-    person = Person(heard.user, service, heard.at or inbox.read_at or now)
+    said_at = heard.at or inbox.read_at or now
+    person = Person(heard.user, service, said_at, f"{service}:{heard.address}")
     is_allowed = heard.user in users_by_service(runtime.settings).get(service, ())
     if not is_allowed or (heard.at or now) < ledger.get(DEAF_BEFORE, 0):
         return False
@@ -51,15 +52,14 @@ def hear(runtime: Runtime, name: str, transport: Transport, inbox: Inbox, heard:
         tx.put(ATTENTIVE_UNTIL, now + ATTENTION)
         text = hide_credentials(runtime.secrets().redactor.text(text))
         content = Content(text, "chat", int(now), runtime.settings.timezone, "reply")
-        target = f"{service}:{heard.address}"
-        tx.messages.queue(None, target, content, runtime.clock.now(), urgent=True)
+        tx.messages.queue(None, person.target, content, runtime.clock.now(), urgent=True)
 
     try:
         if offer and label:
             _obey(runtime, _chosen(offer, label), person, reply)
         elif heard.is_choice:
             raise RunnerError(_NO_SUCH_ACTION)
-        elif line := _typed(runtime, heard.text, transport.takes_bare_commands):
+        elif line := _with_reason(heard.text, offer) or _typed(runtime, heard.text, transport):
             _obey(runtime, line, person, reply)
         else:
             return False
@@ -85,7 +85,22 @@ def _chosen(offer: Offer, label: str) -> str:
     return command
 
 
-def _typed(runtime: Runtime, text: str, may_be_bare: bool) -> str | None:
+def _with_reason(text: str, offer: Offer | None) -> str | None:
+    """The command for a reply such as "Deny, wrong date"."""
+    word, _, reason = text.strip().partition(" ")
+    word = word.rstrip(",:").casefold()
+    for action in offer.actions if offer else ():
+        if word == action.label.casefold() and _takes_reason(action.command):
+            return f"{action.command} {reason}"
+    return None
+
+
+def _takes_reason(line: str) -> bool:
+    operation = feature_operations().get(line.partition(" ")[0])
+    return bool(operation and operation.takes_reason)
+
+
+def _typed(runtime: Runtime, text: str, transport: Transport) -> str | None:
     """The command in a message. Without its "/" or "!", it must be an exact one, and not talk."""
     if len(text) > _LONGEST or not (found := _COMMAND.fullmatch(text)):
         return None
@@ -93,9 +108,11 @@ def _typed(runtime: Runtime, text: str, may_be_bare: bool) -> str | None:
     if prefix:
         return f"{word} {rest}"
     subject = rest.rpartition(" ")[0] if word == "snooze" else rest
-    is_exact = rest.isdigit() or runtime.ledger.jobs.named(subject)
+    subject = rest.partition(" ")[0] if _takes_reason(word) else subject
+    is_exact = subject.isdigit() or runtime.ledger.jobs.named(subject)
     is_exact = not rest if word in ("status", "help") else is_exact
-    return f"{word} {rest}" if may_be_bare and word in _known() and is_exact else None
+    is_command = transport.takes_bare_commands and word in _known() and is_exact
+    return f"{word} {rest}" if is_command else None
 
 
 def _known() -> list[str]:
@@ -111,6 +128,8 @@ def _obey(runtime: Runtime, line: str, person: Person, reply: Reply) -> None:
     if age > MAX_AGE and not (operation and operation.may_be_late):
         late = f"/{line.strip()} is up to {format_duration(age)} old"
         raise RunnerError(f"{late}, and may no longer be wanted. Type it again if it is.")
+    if not rest and word in ("why", "logs", *EDITS):
+        raise RunnerError("name a job")
     if word in EDITS:
         EDITS[word](runtime, rest, reply)
         return

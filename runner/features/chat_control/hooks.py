@@ -14,11 +14,15 @@ from runner.features.chat_control.store import (
     ATTENTION,
     ATTENTIVE_UNTIL,
     DEAF_BEFORE,
+    STARTERS,
     TARGETS,
     inbox_name,
 )
 from runner.ledger.database import Transaction
-from runner.model.message import PendingMessage
+from runner.model.job import Job
+from runner.model.lifecycle import FAILURES, LIVE
+from runner.model.message import Action, Content, PendingMessage
+from runner.model.run import Outcome, Run
 from runner.registry.targets import open_transport, split_target
 
 if TYPE_CHECKING:
@@ -57,6 +61,22 @@ class ChatControl(EngineHooks):
 
     def prune(self, tx: Transaction, now: float) -> None:
         store.delete_posts(tx, time.time() - _POSTS_KEPT)
+        known = {n: chat for n, chat in tx.memory(STARTERS).items() if tx.runs.exists(int(n))}
+        tx.remember(STARTERS, {n: known[n] for n in known if tx.runs.get(int(n)).status in LIVE})
+
+    def run_ended(
+        self, runtime: Runtime, tx: Transaction, run: Run, job: Job, outcome: Outcome
+    ) -> None:
+        """A job that fails once more raises no new alert, so whoever started it is told."""
+        is_repeat = outcome.status in FAILURES and tx.jobs.get(run.job_id).failures > 1
+        if is_repeat and (target := tx.memory(STARTERS).get(str(run.id))):
+            text = f'🟠 "{job.name}" is still failing. Run {run.id}: {outcome.reason}'
+            content = Content(text, "alerts", run.slot, job.timezone, "alert", topic="alert")
+            content.actions = (
+                Action("Retry", "🔁", f"retry {run.id}"),
+                Action("Logs", "📄", f"logs {job.name}"),
+            )
+            tx.messages.queue(None, target, content, runtime.clock.now(), urgent=True)
 
     def needs_own_worker(self, runtime: Runtime) -> bool:
         return bool(users_by_service(runtime.settings) and runtime.ledger.get(_ORDERED))

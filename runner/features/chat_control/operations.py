@@ -4,6 +4,7 @@ from runner.base.errors import RunnerError
 from runner.engine.manual import enter_again, free_job
 from runner.engine.operations import Operation, Person, job_named
 from runner.engine.runtime import Runtime
+from runner.features.chat_control.store import STARTERS
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import JobState
 from runner.model.job import Job
@@ -11,13 +12,13 @@ from runner.model.lifecycle import FAILURES
 from runner.model.run import Run, Trigger
 
 
-def _run(runtime: Runtime, tx: Transaction, name: str, _: Person) -> str:
+def _run(runtime: Runtime, tx: Transaction, name: str, person: Person) -> str:
     job, now = _runnable(tx, name), runtime.clock.now()
     run = tx.runs.enter_unscheduled(free_job(tx, job), Trigger.MANUAL, int(now), now)
-    return _started(tx, job, run)
+    return _started(tx, job, run, person)
 
 
-def _retry(runtime: Runtime, tx: Transaction, number: str, _: Person) -> str:
+def _retry(runtime: Runtime, tx: Transaction, number: str, person: Person) -> str:
     is_number = number.isascii() and number.isdigit() and len(number) < 16
     if not (is_number and tx.runs.exists(int(number))):
         raise RunnerError("give the number of a run that is on record; /run takes a job's name")
@@ -28,7 +29,7 @@ def _retry(runtime: Runtime, tx: Transaction, number: str, _: Person) -> str:
     if row.last_result != failed.id and not row.failures and (failed.upstream or not event):
         raise RunnerError(f'"{row.name}" has succeeded since; /run starts it all the same')
     job = _runnable(tx, row.name)
-    return _started(tx, job, enter_again(tx, failed, job, runtime.clock.now()))
+    return _started(tx, job, enter_again(tx, failed, job, runtime.clock.now()), person)
 
 
 def _runnable(tx: Transaction, name: str) -> Job:
@@ -38,7 +39,8 @@ def _runnable(tx: Transaction, name: str) -> Job:
     return job
 
 
-def _started(tx: Transaction, job: Job, run: Run) -> str:
+def _started(tx: Transaction, job: Job, run: Run, person: Person) -> str:
+    tx.remember(STARTERS, tx.memory(STARTERS) | {str(run.id): person.target})
     tx.count_step()  # An older copy of the ledger would hear the order again.
     return f'Started "{job.name}" as run {run.id}.'
 

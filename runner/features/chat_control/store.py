@@ -10,6 +10,7 @@ from runner.model.message import Action
 from runner.registry.targets import split_target
 
 _INBOXES, TARGETS = "inboxes", "chats to listen to"
+STARTERS = "runs from chats"  # For each run that was started from a chat, that chat.
 DEAF_BEFORE = "deaf before"  # What was said earlier is not for this ledger.
 # An answer is likely for this long after a question, an alert or a command.
 ATTENTIVE_UNTIL, ATTENTION = "attentive until", 10 * MINUTE

@@ -33,7 +33,7 @@ class Remote(EngineHooks):
 
             take_back(runtime)
 
-    def overlap_verdict(self, earlier: Run) -> Verdict | None:
+    def overlap_verdict(self, tx: Transaction, earlier: Run, now: float) -> Verdict | None:
         """The earlier run may have ended, so overlap is checked after the next exchange."""
         return _UNHEARD if earlier.is_delegated else None
 
