@@ -61,9 +61,9 @@ SABOTAGE = {
     "false_death": Sabotage(
         "message_arrives",
         "engine/outbox/sender.py",
-        "        message = self._message(transport, pending)\n",
+        "        message, receipt = self._message(transport, pending), None\n",
         "        if pending.id % 9 == 0: raise DeliveryError('not tried', permanent=True)\n"
-        "        message = self._message(transport, pending)\n",
+        "        message, receipt = self._message(transport, pending), None\n",
     ),
     "unnoticed_copy": Sabotage(
         "copies_send_nothing",

@@ -70,6 +70,7 @@ class WorkerPool:
 
     def _become_worker(self, work: Work) -> NoReturn:
         try:
+            gc.set_threshold(20_000)  # An import makes many objects, and hardly any garbage.
             gc.enable()
             os.setsid()
             os.chdir(self._runtime.home.root)

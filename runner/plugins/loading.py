@@ -24,6 +24,7 @@ from runner.plugins.features import feature_modules
 from runner.plugins.fields import Field
 
 _FUNCTIONS = (FunctionType, MethodType)
+_HOOK_MARK = f"{hookspecs.PROJECT}_impl"  # The attribute that `hookimpl` sets.
 
 
 def load_plugins(
@@ -42,7 +43,8 @@ def load_plugins(
     catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT), faults)
     catalog.manager.add_hookspecs(hookspecs)
     for module in feature_modules("plugin") if with_features else ():
-        catalog.manager.register(module)  # It is our own code, so it needs no boundary.
+        if hooks := _hooks_of(module):
+            catalog.manager.register(hooks)  # It is our own code, so it needs no boundary.
         for field in (each for each in vars(module).values() if isinstance(each, Field)):
             catalog.add(Plugin(module.__name__, BUILT_IN, faults), field)
     catalog.installed = _find_installed() if installed is None else installed
@@ -103,8 +105,8 @@ def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> N
         offered = [
             each for each in map(_extension, vars(module).values()) if isinstance(each, Extension)
         ]
-        if _may_have_hooks(manager, module):
-            offered += _register_hooks(manager, plugin, module, key)
+        if hooks := _hooks_of(module):
+            offered += _register_hooks(manager, plugin, hooks, key)
     except Exception as error:
         if manager.has_plugin(key):
             manager.unregister(name=key)
@@ -138,12 +140,14 @@ def _with_deadline(plugin: Plugin, extension: Extension) -> Extension:
     return extension
 
 
-def _may_have_hooks(manager: pluggy.PluginManager, module: object) -> bool:
-    """Most plugins have none, and pluggy's own search would be half of a short command."""
-    functions = (name for name, value in vars(module).items() if isinstance(value, _FUNCTIONS))
-    return not isinstance(module, ModuleType) or any(
-        manager.parse_hookimpl_opts(module, name) for name in functions
-    )
+def _hooks_of(module: object) -> object | None:
+    """A module with only its hooks. pluggy's search of every name is half of a short command."""
+    if not isinstance(module, ModuleType):
+        return module
+    functions = {name: each for name, each in vars(module).items() if isinstance(each, _FUNCTIONS)}
+    hooks = {name: each for name, each in functions.items() if hasattr(each, _HOOK_MARK)}
+    vars(stand_in := ModuleType(module.__name__)).update(hooks)
+    return stand_in if hooks else None
 
 
 def _register_hooks(
