@@ -11,6 +11,8 @@ NPM := PATH="$(AGENTS)/node/bin:$$PATH" npm install --no-audit --no-fund --no-pa
 OFFLINE = $(shell unshare -rn ip link set lo up 2>/dev/null && \
 	echo "unshare -rn sh -c 'ip link set lo up && exec \"\$$@\"' sh")
 CHAOS := PYTHONPATH=tests $(BIN)/python -m proofs.chaos
+# Some images set this, and then every run compiles all of the tests again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-slow test-all test-agents lint docs pin store bench chaos fuzz clean
 

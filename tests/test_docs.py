@@ -92,6 +92,7 @@ def test_the_example_hold_keeps_the_output_back_until_it_is_signed_off(home, wor
     assert (home.history()[0]["status"], lines(home, "posted")) == (status, ["draft"] * posted)
 
 
+@pytest.mark.slow
 def test_the_tutorials_commands_print_what_it_shows(home, tmp_path):
     runner = shlex.join(warmed(home, home.argv[:4]))
     crontab = f'test "$1" = -l && exec cat {tmp_path}/tab; exec cat > {tmp_path}/tab'

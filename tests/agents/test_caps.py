@@ -24,7 +24,8 @@ def test_a_model_that_asks_for_tools_forever_stops_at_its_turns(home, models, mo
     assert entry["usage"]["cost_usd"] == pytest.approx(sum(models.bill)) and len(alerts(home)) == 1
 
 
-@pytest.mark.parametrize("shared", ["daily_budget_usd", *slow("monthly_budget_usd")])
+@pytest.mark.slow
+@pytest.mark.parametrize("shared", ["daily_budget_usd", "monthly_budget_usd"])
 def test_no_budget_is_passed_whatever_the_replies_and_however_many_run_at_once(
     home, models, shared
 ):
@@ -71,6 +72,7 @@ def test_an_unpriced_model_is_refused_under_an_explicit_budget(home, models):
     assert models.requests == []
 
 
+@pytest.mark.slow
 def test_known_models_are_priced_offline_and_openrouter_by_its_own_word(home, models):
     models.script += ["hi", Say("hi", cost=0.0123)]
     agent_jobs(
@@ -117,7 +119,7 @@ def test_a_spent_quota_gives_one_notice_and_a_lasting_cooldown_and_spares_script
 
 @pytest.mark.parametrize(
     "trouble",
-    [*slow(HANG), error(429), error(529), error(200)],
+    [*slow(HANG), error(429), *slow(error(529), error(200))],
     ids=["hang", "limit", "overload", "as a 200"],
 )
 def test_the_fallback_gets_its_turn_and_the_next_run_goes_straight_to_it(home, models, trouble):

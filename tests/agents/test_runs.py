@@ -122,6 +122,7 @@ def test_unhandled_text_does_not_stand_in_for_an_edited_collect_step(home, model
     assert "only files in $RUNNER_OUTPUT_DIR" in home.read("out")
 
 
+@pytest.mark.slow
 def test_a_change_waits_until_it_is_handled_and_no_change_calls_no_model(home, models):
     home.write("page", "old")
     agent_jobs(home, {"command": "cat page", "only_if_changed": True})

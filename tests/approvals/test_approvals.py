@@ -194,6 +194,7 @@ def test_a_job_cannot_approve(home, prefix):
     assert len(home.json("approvals")) == 1
 
 
+@pytest.mark.slow
 def test_the_dashboard_decides_on_the_question_that_it_shows(home):
     from runner.base.home import Home
     from runner.views.operator import Operator

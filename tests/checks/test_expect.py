@@ -132,6 +132,7 @@ def test_a_tool_must_have_worked(home, models, script, outcome):
     assert ending(home.run("a")) == outcome
 
 
+@pytest.mark.slow
 def test_a_file_is_checked_across_a_resumed_attempt(home, models):
     command = "echo ran >> log; [ ! -e works ] || date > f; echo text"
     agent_jobs(home, {"command": command, "expect": [{"file": "f"}, {"matches": "good"}]})

@@ -11,6 +11,7 @@ from support.helpers import at, lines, sql
 every_version = pytest.mark.parametrize("version", VERSIONS)
 
 
+@pytest.mark.slow
 def test_what_was_offered_still_is(home):
     now = offered(home)
     assert sorted(pinned() - now) == [], "programs were written against these"

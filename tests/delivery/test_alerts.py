@@ -123,6 +123,7 @@ def test_without_an_alert_target_the_jobs_chats_hear_but_not_its_stderr(home, te
     assert lines(home, "out") == []
 
 
+@pytest.mark.slow
 def test_a_failing_alert_target_does_not_loop(home, telegram):
     telegram.fault_for = lambda _: telegram.forbidden()
     talker = {"name": "b", "command": "echo hi", "deliver": f"telegram:{telegram.other_chat}"}

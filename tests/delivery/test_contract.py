@@ -60,7 +60,7 @@ def test_a_refused_message_is_dead_reported_and_can_be_redirected(home, service)
 
 
 @for_each(CHATS)
-@pytest.mark.parametrize("wait", [0.3, 120])
+@pytest.mark.parametrize("wait", [pytest.param(0.3, marks=pytest.mark.slow), 120])
 def test_a_rate_limit_is_waited_out_and_sending_resumes_at_its_part(home, service, wait):
     size = 1900 if "discord" in service.name else 3900
     parts = [str(number) * size for number in range(5)]
@@ -76,7 +76,7 @@ def test_a_rate_limit_is_waited_out_and_sending_resumes_at_its_part(home, servic
     assert (texts(service), statuses(home)) == (parts, ["sent"])
 
 
-@for_each(SERVICES, slow=SERVICES.keys() - {"telegram"})  # Each takes three real timeouts.
+@for_each(SERVICES, slow=SERVICES.keys())  # Each takes three real timeouts.
 def test_a_stall_is_unconfirmed_and_resent_a_bounded_number_of_times(home, service):
     service.fault_for = lambda _: service.accept_then_stall()
     reporting(home, "news", service.target, {"send_timeout": 0.3}, alert=False)
@@ -110,6 +110,7 @@ def test_long_markdown_is_split_into_parts_that_stand_alone(home, service):
     assert "".join(texts(service)).count("a_b, Vec<String> and link") == 50
 
 
+@pytest.mark.slow
 @for_each(EVERY_REMOTE)
 def test_5000_emoji_all_arrive(home, service):
     reporting(home, "🙂" * 5000, service.target)

@@ -42,6 +42,7 @@ def trickling_url(request):
         server.shutdown(socket.SHUT_RDWR)
 
 
+@pytest.mark.slow
 def test_every_request_has_a_total_deadline(trickling_url):
     with pytest.raises(DeliveryError, match="unconfirmed"):
         Client(0.1, {}).request("GET", trickling_url)
@@ -85,6 +86,7 @@ def test_an_alert_does_not_queue_behind_the_targets_other_messages(home, receive
     assert '"b" failed' in alert
 
 
+@pytest.mark.slow
 def test_one_failing_file_holds_up_only_its_own_messages(home):
     blocker = home.write("out/a", "a file where a folder is needed")
     defaults = {"schedule": "* * * * *", "deliver": "file:out/{job}/log"}

@@ -143,6 +143,7 @@ def test_faults_are_used_in_order(fake):
     assert not fake.refused
 
 
+@pytest.mark.slow
 def test_a_lost_answer_may_hide_an_accepted_message(fake):
     fake.faults = [fake.hang_up(), fake.accept_then_hang_up(), fake.accept_then_stall()]
     for text in "ab":

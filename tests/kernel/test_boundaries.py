@@ -5,6 +5,8 @@ import inspect
 import re
 from functools import cache
 
+import pytest
+
 from runner import api
 from runner.http import Client
 from runner.meter import Meter
@@ -28,6 +30,7 @@ def imports_under(folder):
                 yield file.name, node.module or ""
 
 
+@pytest.mark.slow
 def test_the_core_imports_no_plugin():
     packages = {module.split(".")[0] for _, module in imports_under("runner")}
     assert "pluggy" in packages and not packages & {"runner_builtins", "plugins"}

@@ -102,6 +102,7 @@ def test_a_secret_in_an_odd_place_is_neither_copied_nor_shown(home, fields):
     assert "[redacted]" in told and SECRET not in told and "hush" not in told
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

@@ -29,6 +29,7 @@ def openclaw(home, *jobs):
     return [report[job["name"]] | written.get(job["name"], {}) for job in jobs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", SOURCES)
 def test_a_source_is_recognised_and_means_the_same_saved_on_windows(home, format):
     clean = home.json("import", str(home.write("source", SOURCES[format])))

@@ -125,6 +125,7 @@ def test_what_does_not_fit_waits_for_the_next_run(home):
     assert firsts == [["1", "2"], ["3"]]
 
 
+@pytest.mark.slow
 def test_a_model_is_asked_only_if_there_is_something_and_gets_it_whole(home, models):
     source = {"name": "s", "schedule": None, "prompt": None, "command": "cat says", "deliver": []}
     agent_jobs(home, {"digest_of": "s", "command": f"{CONTEXT} | grep -c '^#'"}, source)

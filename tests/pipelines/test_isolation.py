@@ -51,6 +51,7 @@ def test_what_a_script_can_do(home, site, sandbox, possible):
     assert home.run("a")["output"].split() == possible.split()
 
 
+@pytest.mark.slow
 @needs_sandbox
 def test_a_collector_keeps_its_checkpoint_and_its_reasons(home):
     home.add_plugin(CHECKOUT / "plugins/greet.py")
@@ -60,6 +61,7 @@ def test_a_collector_keeps_its_checkpoint_and_its_reasons(home):
     assert home.run("b")["reason_code"] == "check_failed"
 
 
+@pytest.mark.slow
 @needs_sandbox
 def test_a_checkout_in_a_hidden_folder_shows_its_code_and_nothing_else(home):
     with tempfile.TemporaryDirectory(dir="/tmp") as checkout:

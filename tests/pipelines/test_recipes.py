@@ -20,6 +20,7 @@ def cook(home, models, telegram):
     return cook
 
 
+@pytest.mark.slow
 def test_the_blog_watcher_is_silent_without_news(home, cook, site, models, telegram):
     feed = b'<rss version="2.0"><channel><item><title>First post</title></item></channel></rss>'
     site.pages["/"] = (200, {"Content-Type": "application/xml"}, feed)
@@ -49,6 +50,7 @@ def github(request):
     return json_answer(200, {"data": {"repository": {"pullRequests": found}}})
 
 
+@pytest.mark.slow
 def test_the_pull_request_digest_goes_to_slack_and_is_confirmed(
     home, cook, site, models, slack, telegram
 ):
@@ -121,6 +123,7 @@ def test_job_health_names_failing_jobs_without_a_model(home, cook, models, teleg
     assert "already a job" in home.cli("init", "--recipe", "job-health", exits=1).stderr
 
 
+@pytest.mark.slow
 def test_the_diary_does_not_publish_a_draft_that_changed_during_its_review(
     home, cook, models, telegram
 ):

@@ -50,6 +50,7 @@ def tick(home, clock):
     home.cli("tick", "--wait", "--now", at(clock), exits=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", [*QUICK, *slow(*(name for name in HOOKS if name not in QUICK))])
 def test_what_hangs_is_given_up_named_once_and_not_tried_again(home, part):
     with_plugin(home, HOOKS[part])

@@ -56,6 +56,7 @@ def test_a_held_message_attaches_its_own_saved_output(home, receiver):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["pause", "remove"])
 def test_a_job_that_was_stopped_during_its_run_is_not_left_held(home, command):
     holding(home, "runner_release", f"{HOLD}; echo draft")

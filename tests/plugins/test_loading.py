@@ -3,12 +3,13 @@ import sys
 
 import pytest
 
-from support.helpers import CHECKOUT, HOLD, at, held_pids, lines, release, slow, start, wait_until
+from support.helpers import CHECKOUT, HOLD, at, held_pids, lines, release, start, wait_until
 
 HEADER = "from runner.api import *\n"
 
 
-@pytest.mark.parametrize("kind", ["collector", *slow("executor", "delivery")])
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["collector", "executor", "delivery"])
 def test_new_writes_a_plugin_whose_own_test_passes(home, kind):
     written = home.json("new", kind, "fresh")
     argv = [sys.executable, "-m", "pytest", "-q", f"--basetemp={home.path}/tmp", written["test"]]

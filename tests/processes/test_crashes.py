@@ -67,6 +67,7 @@ def test_a_killed_workers_script_is_ended_before_the_next_slot_starts(home):
     assert home.json("logs", "a", "--run", "1")["stdout"] == "partial\n"
 
 
+@pytest.mark.slow
 @pytest.mark.cold
 def test_a_worker_that_is_told_to_stop_ends_its_job_and_records_it(home):
     home.add_job("a", schedule="* * * * *", command=HOLD)

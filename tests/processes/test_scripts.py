@@ -19,6 +19,7 @@ def test_only_the_bad_byte_is_replaced_in_the_c_locale(home):
     assert lines(home, "out") == ["🙂 日本語 \ufffd end"]
 
 
+@pytest.mark.slow
 @pytest.mark.cold
 def test_the_environment_is_the_same_from_any_caller(home):
     home.write_registry(

@@ -29,6 +29,7 @@ def test_a_timeout_ends_a_collector(home):
     assert home.run("a")["status"] == "timeout"
 
 
+@pytest.mark.slow
 def test_a_background_child_lives_on_and_blocks_nothing(home):
     home.add_job("a", schedule="* * * * *", command="sleep 30 & echo $! >> pids; echo started")
     home.tick(at("08:00"))
@@ -64,6 +65,7 @@ def test_cancel_ends_the_run_without_a_retry(home):
     assert "not running" in home.cli("cancel", "a", exits=1).stdout
 
 
+@pytest.mark.slow
 def test_logs_follow_a_run_to_its_end(home):
     home.add_job("a", schedule="0 8 * * *", command=f"echo one; {HOLD}; echo two; echo log >&2")
     home.tick(at("08:00"), wait=False)
@@ -92,6 +94,7 @@ def test_a_stalled_reader_does_not_stall_the_timeout(home):
     assert run.communicate()[0].startswith("y\ny\n")
 
 
+@pytest.mark.slow
 def test_logs_follow_past_the_cap(home):
     home.add_job("a", schedule="0 8 * * *", command=f"seq 400000; {HOLD}; echo the end")
     home.tick(at("08:00"), wait=False)

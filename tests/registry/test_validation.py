@@ -112,6 +112,7 @@ def test_null_takes_the_default_and_false_or_an_empty_list_clears_it(home):
     ]
 
 
+@pytest.mark.slow
 def test_the_schema_accepts_the_example_and_refuses_mistakes(home):
     schema = home.json("schema")
     jsonschema.validate(json.loads((CHECKOUT / "registry.json").read_text()), schema)

@@ -90,6 +90,7 @@ def test_an_edit_takes_a_waiting_run_back(home, host):
     assert (entry["attempt"], entry["queue"], lines(home, "out")) == (1, "gpu", ["hi"])
 
 
+@pytest.mark.slow
 def test_a_checkpoint_and_an_after_input_travel(home, host):
     count = 'n=$(($(cat "$RUNNER_CHECKPOINT") + 1)); echo $n | tee "$RUNNER_CHECKPOINT"'
     remote_jobs(
@@ -102,6 +103,7 @@ def test_a_checkpoint_and_an_after_input_travel(home, host):
     assert lines(host, "seen") == lines(home, "out") == ["1", "2"]
 
 
+@pytest.mark.slow
 def test_an_agent_spends_this_homes_budget(home, host, models):
     connect(host, models)
     agent = {"schedule": "0 * * * *", "prompt": "Report.", "model": "openai:m"}

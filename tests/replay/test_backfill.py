@@ -53,6 +53,7 @@ def test_a_backfill_repairs_the_files_and_leaves_the_present_alone(home, reports
     assert [run["slot"][:10] for run in backfill(home, "next", 1, 4)["runs"]] == [day(2), day(3)]
 
 
+@pytest.mark.slow
 def test_an_old_slot_by_hand_sees_its_own_day_and_is_not_the_newest(home, reports):
     run = home.run("report", "--slot", day(2))
     assert (run["slot"], run["output"]) == (at("08:00", day(2)), f"{day(2)}\nfrom {day(2)}")

@@ -32,6 +32,7 @@ def test_an_agent_is_replayed_on_what_was_collected_then(home, models):
     assert len(lines(home, "log")) == 3
 
 
+@pytest.mark.slow
 def test_tool_calls_are_answered_from_the_record(home, models):
     agent_jobs(home, {"enabled_toolsets": "file, terminal"})
     fetch = call("shell", command="echo ran >> log; cat weather")
@@ -119,6 +120,7 @@ def test_a_rehearsed_tick_sends_and_keeps_nothing(home):
     assert "needs --now" in home.cli("tick", "--no-deliver", exits=2).stderr
 
 
+@pytest.mark.slow
 def test_text_that_waits_for_a_model_stays_apart_from_a_changed_run(home, models):
     agent_jobs(home, {"command": "echo in $REGION", "env": {"REGION": "us"}})
     models.script += [error(400)] * 2

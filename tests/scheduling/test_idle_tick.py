@@ -45,6 +45,7 @@ def test_a_busy_tick_of_script_jobs_loads_neither_the_cli_nor_http(home):
     assert home.history()[0]["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_an_edit_that_keeps_size_and_time_is_seen(home):
     job = {"name": "a", "schedule": "0 0 29 2 1", "command": "echo ran >> log"}
     registry = home.write("registry.json", json.dumps({"jobs": [job | {"enabled": False}]}))

@@ -38,6 +38,7 @@ def test_a_late_tick_runs_the_slot_that_it_passed(home):
     assert lines(home, "ran") == [at("08:30")]
 
 
+@pytest.mark.slow
 def test_after_two_days_down_each_of_125_jobs_runs_at_most_once(home):
     count_peers = "touch state/$RUNNER_RUN_ID; ls state | wc -l >> peers; rm state/$RUNNER_RUN_ID"
     schedules = ["*/5 * * * *", "0 * * * *", "0 3 * * *", "0 11 * * *", "0 13 * * *"]
@@ -87,6 +88,7 @@ def test_an_interval_stays_on_its_grid_through_slow_runs_and_a_manual_one(home):
     assert sql(home, "SELECT count(*), min(finished_at - started_at) FROM runs") == [(289, 20)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("day", "next_day", "hours", "daily"),
     [
@@ -126,6 +128,7 @@ def test_a_started_slot_never_repeats_after_a_step_back(home):
     assert lines(home, "ran") == [at(clock) for clock in ("08:00", "12:00", "09:00", "13:00")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("back_to", ["08:30", "11:30"])
 def test_missed_slots_are_entered_around_one_that_ran_before_a_step_back(home, back_to):
     home.add_job("a", schedule="0 * * * *", command=NOTE)
@@ -186,6 +189,7 @@ def test_max_runs_counts_scheduled_slots_and_survives_pruning(home):
     assert home.json("list")[0]["state"] == "done"
 
 
+@pytest.mark.slow
 def test_jitter_delays_each_job_by_its_own_steady_offset(home):
     jobs = [{"name": f"job {n}"} for n in range(12)]
     home.write_registry(jobs, defaults={"schedule": "0 * * * *", "jitter": "2m", "command": "true"})

@@ -164,6 +164,7 @@ def test_no_trouble_is_lost_to_a_long_queue_or_a_long_notice(home, bots):
     assert home.run("supervisor-review")["reason_code"] == "invalid_params"
 
 
+@pytest.mark.slow
 def test_a_peers_new_failure_is_news_also_in_an_embed(two, bots):
     worker, request = two[1], f"[REVIEW_REQUEST] <@{WORKER}>"
     for clock, failing in (("09:00", "a"), ("10:00", "a"), ("11:00", "a, b")):
