@@ -11,6 +11,7 @@ from support.agents import agent_jobs, alerts, both_protocols, ending
 from support.helpers import at, is_alive, lines, ps, slow, wait_until
 
 
+@pytest.mark.slow
 @both_protocols
 def test_a_model_that_asks_for_tools_forever_stops_at_its_turns(home, models, model):
     models.reply = lambda _: call("list_files")

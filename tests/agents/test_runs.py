@@ -86,6 +86,7 @@ def test_an_agents_reply_is_markdown_by_default(home, models, telegram):
     assert "unknown" in home.cli("costs").stdout and home.json("costs")["cost_usd"] is None
 
 
+@pytest.mark.slow
 def test_news_that_a_collector_prints_once_survives_the_model_being_down(home, models):
     once = (
         'echo >> collected; [ -e seen ] || echo "the news"; touch seen; echo 1 > $RUNNER_CHECKPOINT'
@@ -112,6 +113,7 @@ def test_text_that_fails_three_runs_is_set_aside_with_an_alert(home, models):
     assert "state/set-aside/a-3.txt" in alerts(home)[1] and "news" not in home.read("alerts")
 
 
+@pytest.mark.slow
 def test_unhandled_text_does_not_stand_in_for_an_edited_collect_step(home, models):
     models.script += [error(400), "MEDIA:state/set-aside/a-2.txt"]
     agent_jobs(home, {"command": "echo old"})
@@ -204,6 +206,7 @@ def test_validate_explains(home, job, severity, said):
     assert [each["severity"] for each in problems if said in each["message"]] == [severity]
 
 
+@pytest.mark.slow
 def test_text_that_waits_does_not_stand_in_for_another_event(home, models):
     hook = "def runner_tick(home):\n    yield Event('a', 'word', (home / 'word').read_text())"
     home.write("plugins/p.py", f"from runner.api import *\n@hookimpl\n{hook}")

@@ -142,6 +142,7 @@ def test_only_the_ids_in_mentions_are_pinged(home, service):
     assert service.messages[0].pings == [allowed]
 
 
+@pytest.mark.slow
 @for_each(CHATS)
 def test_a_very_long_output_arrives_as_an_excerpt_and_a_file_or_else_whole(home, service):
     text = "\n".join(f"line {number}" for number in range(5000))
@@ -155,6 +156,7 @@ def test_a_very_long_output_arrives_as_an_excerpt_and_a_file_or_else_whole(home,
         assert (file.files, file.thread) == ({"output.txt": text.encode()}, service.thread)
 
 
+@pytest.mark.slow
 @for_each(EVERY_REMOTE)
 def test_a_file_is_attached_as_it_was_when_the_run_ended(home, service):
     service.faults.append(service.server_error())

@@ -146,6 +146,7 @@ def test_rendering_puts_no_secret_back_together(home, telegram, printed):
     assert texts(telegram) == ["[redacted]"]
 
 
+@pytest.mark.slow
 def test_a_server_that_always_hangs_up_gets_a_bounded_number_of_copies(home, telegram):
     telegram.fault_for = lambda _: telegram.accept_then_hang_up()
     reporting(home, "news", f"telegram:{telegram.chat}", alert=False)

@@ -101,6 +101,7 @@ def test_one_failing_file_holds_up_only_its_own_messages(home):
     assert lines(home, "out/a/log") == lines(home, "out/b/log")
 
 
+@pytest.mark.slow
 def test_one_outage_ends_in_one_notice(home, receiver):
     job = {"name": "a", "schedule": "0 * * * *", "command": "echo news"}
     jobs = [job | {"deliver": f"webhook:{receiver.url}"}]

@@ -36,6 +36,7 @@ def test_the_core_imports_no_plugin():
     assert "pluggy" in packages and not packages & {"runner_builtins", "plugins"}
 
 
+@pytest.mark.slow
 def test_plugins_import_only_the_api():
     of_core = {module for _, module in imports_under("plugins") if module.split(".")[0] == "runner"}
     assert of_core == {"runner.api"}

@@ -127,6 +127,7 @@ def test_a_growing_file_yields_each_lesson_once(home):
     assert counts == [[1, 1, 1], [0, 1, 2], [0, 0, 2]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "sources", "promotions"),
     [
@@ -197,6 +198,7 @@ def test_only_a_persons_request_makes_a_rule(home):
     assert "not a folder" in home.cli("lessons", "scan", "--folder", "nope", exits=1).stderr
 
 
+@pytest.mark.slow
 def test_a_changed_mind_wins_and_another_order_stands_beside_it(home):
     home.write_registry([])
     note(home, "Keep the weather summary under 500 words")

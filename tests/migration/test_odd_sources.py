@@ -86,6 +86,7 @@ def test_half_an_emoji_is_replaced_wherever_it_is(home):
     assert f'no delivery for "{mended}"' in notes(odd)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fields",
     [

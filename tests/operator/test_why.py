@@ -150,6 +150,7 @@ def test_a_missed_slot_needs_attention_until_a_run_succeeds(home):
     assert [job["state"] for job in home.json("list")] == ["active", "active"]
 
 
+@pytest.mark.slow
 def test_after_the_clock_was_a_year_ahead_it_tells_of_the_present(home):
     home.add_job("a", schedule="* * * * *", command="test ! -e broken")
     home.tick(at("08:00"))

@@ -67,6 +67,7 @@ def test_a_job_that_was_stopped_during_its_run_is_not_left_held(home, command):
     assert outcomes(home) == [("08:00", "cancelled")]
 
 
+@pytest.mark.slow
 def test_waiting_events_outlast_an_invalid_spell_and_a_pause_whatever_their_names(home):
     holding(home, "runner_admit", name="events", schedule=None)
     for name in ("a", "caf\udce9"):

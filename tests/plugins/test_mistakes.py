@@ -84,6 +84,7 @@ def test_ending_a_run_that_waits_for_a_retry_tells_the_observers(home, command):
     assert lines(home, "log") == ["cancelled"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mistake",
     [
