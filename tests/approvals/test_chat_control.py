@@ -204,7 +204,9 @@ def test_a_replayed_update_and_forged_button_data_do_nothing(home, chat):
 @on_telegram
 def test_a_conflict_alerts_once_and_backs_off(home, chat):
     chat.fake.webhook = "https://example.com/hermes"
-    [alert] = chat.tick() + chat.tick() + chat.tick()
+    said = chat.tick() + chat.tick()
+    home.write("plugins/new.py", "")  # The registry is read again, though it has not changed.
+    [alert] = said + chat.tick()
     assert "one reader" in alert and len(chat.fake.reads) == 1
     assert "one reader" in home.cli("status", exits=1).stdout
     assert "one reader" in home.cli("doctor", exits=1).stdout and len(chat.fake.reads) == 1

@@ -38,11 +38,9 @@ class ChatControl(EngineHooks):
         of_jobs = (each for job in registry.jobs for each in job.alert) if services else ()
         targets = (*registry.settings.alert, *of_jobs)
         tx.remember(TARGETS, dict.fromkeys(t for t in targets if split_target(t)[0] in services))
-        for name, inbox in store.inboxes(tx).items():
-            inbox.not_before = 0  # A token may have been mended.
-            is_wanted = split_target(name)[0] in services
-            store.save_inbox(tx, name, inbox if is_wanted else None)
-            for feature in () if is_wanted else features():
+        for name in [each for each in store.inboxes(tx) if split_target(each)[0] not in services]:
+            store.save_inbox(tx, name, None)
+            for feature in features():
                 feature.trouble_ended(runtime, tx, f"inbox {name}", None)
 
     def ledger_inherited(self, tx: Transaction) -> None:

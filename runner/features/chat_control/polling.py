@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
+from runner import idle
 from runner.base.deadline import Overdue, in_thread
 from runner.base.errors import DeliveryError, explain, is_from_the_ledger
 from runner.base.locks import try_named_lock
@@ -90,7 +91,8 @@ class _Reader:
         runtime, began = self._runtime, time.time()
         inbox = store.inboxes(runtime.ledger).get(self._name, Inbox())
         users = users_by_service(runtime.settings).get(split_target(self._name)[0])
-        if not users or began < inbox.not_before <= began + DAY:
+        must_wait = began < inbox.not_before <= began + DAY and inbox.setup == _setup(runtime)
+        if not users or must_wait:
             return False
         try:
             answers = iter(self.transport.listen(inbox.cursor, users, self._posts(), wait))
@@ -130,6 +132,12 @@ class _Reader:
         return posts
 
 
+def _setup(runtime: Runtime) -> str:
+    """An edit ends a wait, since it may have mended a token."""
+    home = runtime.home
+    return str([idle.identity(str(path)) for path in (home.registry, home.env_file)])
+
+
 def _note_failure(runtime: Runtime, name: str, error: Exception) -> None:
     """After a refusal, such as a conflict with another reader, we tell at once and back off."""
     refusal = error if isinstance(error, DeliveryError) else DeliveryError("")
@@ -139,7 +147,7 @@ def _note_failure(runtime: Runtime, name: str, error: Exception) -> None:
         inbox = store.inboxes(tx).get(name, Inbox())
         inbox.failures += 1
         wait = BACK_OFF if refusal.permanent else refusal.retry_after or 0
-        inbox.not_before = time.time() + min(wait, DAY)
+        inbox.not_before, inbox.setup = time.time() + min(wait, DAY), _setup(runtime)
         if refusal.permanent or inbox.failures > _FAILURES_TOLERATED:
             trouble = Trouble(f"inbox {name}", f"Chat control on {name}", f"fails: {cause}")
             for feature in () if inbox.error else features():

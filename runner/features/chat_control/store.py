@@ -34,6 +34,7 @@ class Inbox(msgspec.Struct):
     failures: int = 0
     error: str | None = None  # Set once it is worth telling.
     not_before: float = 0
+    setup: str = ""  # The state of the registry and `.env` when that wait began.
 
 
 def inbox_name(target: str, inbox: str) -> str:
