@@ -51,12 +51,14 @@ store: $(VENV)/.test
 
 # docs/performance.md describes these three. Options go in ARGS.
 bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
-	rm -rf $(BENCH)/ours $(BENCH)/cluster $(BENCH)/*.whl
+	rm -rf $(BENCH)/ours $(BENCH)/cluster $(BENCH)/agent $(BENCH)/*.whl
 	$(BIN)/pip wheel -q --no-deps -w $(BENCH) .
 	$(PYTHON) -m venv $(BENCH)/ours
 	$(BENCH)/ours/bin/pip install -q $(BENCH)/*.whl
 	$(PYTHON) -m venv $(BENCH)/cluster
 	$(BENCH)/cluster/bin/pip install -q "$$(echo $(BENCH)/*.whl)[cluster]"
+	$(PYTHON) -m venv $(BENCH)/agent
+	$(BENCH)/agent/bin/pip install -q "$$(echo $(BENCH)/*.whl)[agent]"
 	$(BIN)/python benchmarks/views.py
 	$(BIN)/python benchmarks/long_lines.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)

@@ -54,10 +54,36 @@ class Bare:
         self.tick = lambda: measure([venv / "bin/python", "-c", "pass"], {})
 
 
+class Imports:
+    """The floor of a case: a start that imports the libraries that it needs, and does nothing."""
+
+    def __init__(self, venv, libraries):
+        program = f"import gc, os; gc.disable(); import {libraries}; os._exit(0)"
+        self.tick = lambda: measure([venv / "bin/python", "-c", program], {})
+
+
+class Xargs(Contender):
+    """The floor for many scripts: eight at once, with no record."""
+
+    def set_up(self):
+        (jobs := self.folder / "jobs").write_text(f"{self.folder}/scripts/job.sh\n" * self.due)
+        self.argv = ["/usr/bin/xargs", "-P8", "-n1", "-a", jobs, "/bin/bash"]
+
+    def make_due(self):
+        pass
+
+
 class Ours(Contender):
     past_runs, settings = 0, {}
 
+    def __init__(self, *args, fields=(), variables=(), **options):
+        self.fields, self.variables = dict(fields), dict(variables)
+        super().__init__(*args, **options)
+
     def set_up(self):
+        if self.variables:
+            lines = (f"{name}={value}\n" for name, value in self.variables.items())
+            (self.folder / ".env").write_text("".join(lines))
         self.argv = [self.venv / "bin/runner", "--home", self.folder, "tick"]
         self.write_registry()
         measure(self.argv, self.env)
@@ -65,6 +91,7 @@ class Ours(Contender):
     def jobs(self):
         return [
             {"name": f"job-{number}", "schedule": line, "script": "job.sh", "no_agent": True}
+            | self.fields
             for number, (line, _) in enumerate(self.schedules)
         ]
 
@@ -105,6 +132,14 @@ class Ours(Contender):
         return self
 
 
+class Viewing:
+    """A command that only reads a home of ours."""
+
+    def __init__(self, ours, command):
+        argv = ["/bin/sh", "-c", 'exec "$@" >/dev/null', "sh", *ours.argv[:-1], command]
+        self.tick = lambda: measure(argv, ours.env)
+
+
 class OursWatching(Ours):
     """Ten of its jobs watch a hundred files each, all of which have had their runs."""
 
@@ -128,11 +163,9 @@ class OursListening(Ours):
 
     def __init__(self, *args, telegram):
         self.telegram = telegram
-        super().__init__(*args)
+        super().__init__(*args, variables=telegram.env)
 
     def set_up(self):
-        variables = (f"{name}={value}\n" for name, value in self.telegram.env.items())
-        (self.folder / ".env").write_text("".join(variables))
         self.settings = {"chat_control": {"telegram": [self.telegram.user]}}
         super().set_up()
 

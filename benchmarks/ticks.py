@@ -8,9 +8,10 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from contenders import Bare, Hermes, Ours, OursEdited, OursListening, OursWatching
+from contenders import Bare, Hermes, Imports, Ours, OursEdited, OursListening, OursWatching, Viewing, Xargs
 
 FLOOD = '#!/bin/bash\necho >> "{witness}"\nyes "a line of a very long log" | head -c 1000000000\n'
+KERNEL = "msgspec, pluggy, sqlite3, subprocess, pathlib, zoneinfo"
 
 
 def race(what, rounds, *contenders):
@@ -61,6 +62,49 @@ class Bench:
         case, figures = "A quiet minute with chat control, CPU", f"{ours / start:.1f}× a bare start"
         self.report(case, f"{figures} | not run", "at most 18×", ours <= 18 * start)
 
+    def near_floor(self, case, contender, libraries, target, rounds=25, venv="ours"):
+        venv = self.venvs / venv
+        start, floor, ours = race("cpu", rounds, Bare(venv), Imports(venv, libraries), contender)
+        figures = f"{ours / start:.1f}× a bare start; the floor is {floor / start:.1f}× | not run"
+        self.report(f"{case}, CPU", figures, f"at most {target}×", ours <= target * start)
+
+    def script(self):
+        self.near_floor("One script due of 125", self.ours(125, 1), KERNEL, 11)
+
+    def message(self):
+        from fakes.telegram import Telegram
+
+        with Telegram() as fake:
+            fields = {"deliver": f"telegram:{fake.chat}"}
+            sending = self.ours(125, 1, fields=fields, variables=fake.env)
+            libraries = f"{KERNEL}, dotenv, requests"
+            self.near_floor("The same, with a Telegram message", sending, libraries, 18)
+            assert len(fake.messages) > 25
+
+    def summary(self):
+        from fakes.models import Models
+
+        with Models() as fake:
+            fields = {"no_agent": False, "prompt": "Sum it up.", "model": "openai:gpt-4o"}
+            asking = self.contender(Ours, "agent", 125, 1, fields=fields, variables=fake.env)
+            libraries = f"{KERNEL}, dotenv, pydantic_ai.models.openai"
+            self.near_floor("One summary by a model", asking, libraries, 130, 7, "agent")
+            assert len(fake.bodies) > 7
+
+    def views(self):
+        few, many = self.ours(125), self.ours(10_000).with_history(1_000_000)
+        for command in ("status", "list"):
+            viewing = Viewing(few, command)
+            self.near_floor(f"`{command}`, 125 jobs", viewing, f"{KERNEL}, click", 14)
+        for command in ("metrics", "list"):
+            viewing, case = Viewing(many, command), f"`{command}`, 10,000 jobs and 1,000,000 runs"
+            self.near_floor(case, viewing, f"{KERNEL}, click", 100, 3)
+
+    def xargs(self):
+        floor, ours = race("wall", 11, self.contender(Xargs, "", 100, 100), self.ours(1000, 100))
+        figures = f"{ours:.2f} s, {ours / floor:.1f}× `xargs -P8` | not run"
+        self.report("100 due of 1,000", figures, "at most 8×", ours <= 8 * floor)
+
     def versus(self, case, contender, peer, rounds, factor):
         ours, theirs = race("wall", rounds, contender, peer)
         figures = f"{ours:.2f} s, {theirs / ours:.1f}× faster | {theirs:.2f} s"
@@ -102,7 +146,7 @@ class Bench:
         self.report(case, figures, "within 10%", extra <= 1.1 * plain)
 
 
-CASES = ("idle", "files", "chat", "one", "hundred", "thousand", "edit", "flood", "history", "extra")
+CASES = "idle files chat script message summary views xargs one hundred thousand edit flood history extra".split()
 
 if __name__ == "__main__":
     venvs = Path(sys.argv[1]).absolute()

@@ -28,7 +28,10 @@ def main() -> None:
             gc.disable()  # Imports leave next to no garbage, and a worker turns it on again.
             from runner.engine.tick import quiet_tick
 
-            sys.exit(quiet_tick(root, wait="--wait" in words))
+            code = quiet_tick(root, wait="--wait" in words)
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)  # Freeing each object would copy every page that a worker shares.
 
     from runner.cli import run_cli
 

@@ -3,7 +3,6 @@
 import msgspec
 
 from runner import idle
-from runner.base import deadline
 from runner.base.disk import require_writable
 from runner.base.errors import BrokenRegistry, HomeFault, RunnerError, complain, exit_code_of
 from runner.base.home import Home
@@ -39,9 +38,7 @@ class TickReport(msgspec.Struct):
 
 
 def quiet_tick(root: str, wait: bool) -> int:
-    code = exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
-    deadline.exit_soon(code)
-    return code
+    return exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
 
 
 def tick(

@@ -1,7 +1,9 @@
 """All that the loaded plugins offer, by kind and name."""
 
+from itertools import starmap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+from threading import RLock
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -32,6 +34,7 @@ class EntryPoint(msgspec.Struct, array_like=True):
     name: str
     module: str
     attribute: str
+    offers: list[tuple[str, str]] | None = None  # Kinds and names, if a run needs no hook of it.
 
     @property
     def is_built_in(self) -> bool:
@@ -64,20 +67,39 @@ class Catalog:
         self.installed: list[EntryPoint] = []
         self.notes: list[str] = []
         self._by_kind: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        self._deferred: list[tuple[list[tuple[str, str]], Callable[[], None]]] = []
+        self._loading = RLock()
 
-    def add(self, plugin: Plugin, extension: Extension) -> None:
+    def defer(self, offers: list[tuple[str, str]], load: Callable[[], None]) -> None:
+        """`load` is called when one of these kinds or names is first asked for."""
+        self._deferred.append((offers, load))
+
+    def _load_deferred(self, is_wanted: Callable[[str, str], bool]) -> None:
+        with self._loading:
+            for each in [each for each in self._deferred if any(starmap(is_wanted, each[0]))]:
+                self._deferred.remove(each)
+                each[1]()
+
+    def add(self, plugin: Plugin, extension: Extension, *, replace: bool = True) -> None:
         table = self._by_kind[extension.kind]
         if table.get(extension.name, extension) is not extension:
+            if not replace:
+                return
             self.notes.append(f'{plugin.source} replaces the {extension.kind} "{extension.name}"')
         table[extension.name] = extension
         plugin.provides.append(extension)
 
     def of(self, kind: type[Kind]) -> dict[str, Kind]:
-        return self._by_kind[kind.kind]
+        return self.offered(kind.kind)
 
     def offered(self, kind: str) -> dict[str, Any]:
         """As `of`, for a kind as `runner plugins` names it."""
+        self._load_deferred(lambda offered, _: offered == kind)
         return self._by_kind[kind]
+
+    def providers(self, names: Collection[str]) -> list[Plugin]:
+        self._load_deferred(lambda _, name: name in names)
+        return [each for each in self.plugins if any(it.name in names for it in each.provides)]
 
     @property
     def failed(self) -> list[Plugin]:
@@ -100,5 +122,5 @@ class Catalog:
 
     def wrappers(self, job: Job) -> list[Any]:
         """Those that the job's fields ask for, innermost first."""
-        by_field = sorted(self._by_kind["wrapper"].items())
+        by_field = sorted(self.offered("wrapper").items())
         return [wrapper for field, wrapper in by_field if job.fields.get(field)]

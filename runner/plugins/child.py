@@ -1,5 +1,6 @@
 """The process in which a plugin's Python function runs, as started by `Context.python`."""
 
+import gc
 import json
 import os
 import sys
@@ -78,6 +79,7 @@ def _write_checkpoint(path: Path, checkpoint: dict[str, object]) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # Importing a large library makes many objects, and hardly any garbage.
     code = main(*sys.argv[1:])
     sys.stdout.flush()
     os._exit(code)  # A thread that the function left behind must not hold the run open.

@@ -136,12 +136,8 @@ class Context:
 
         That process loads the function's plugin, and those that provide the names in `using`.
         """
-        needed = {
-            plugin.name
-            for plugin in self.plugins.plugins
-            if plugin.module == function.__module__
-            or any(extension.name in using for extension in plugin.provides)
-        }
+        needed = {each.name for each in self.plugins.plugins if each.module == function.__module__}
+        needed |= {each.name for each in self.plugins.providers(using)}
         unneeded = tuple({plugin.name for plugin in self.plugins.plugins} - needed)
         settings = replace(self.settings, disabled_plugins=unneeded)
         request = replace(self._request, settings=settings, arguments=arguments)

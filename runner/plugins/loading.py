@@ -25,6 +25,11 @@ from runner.plugins.fields import Field
 
 _FUNCTIONS = (FunctionType, MethodType)
 _HOOK_MARK = f"{hookspecs.PROJECT}_impl"  # The attribute that `hookimpl` sets.
+# Whoever calls these has just read the registry, and has loaded every plugin for that.
+_OUTSIDE_RUNS = {
+    f"runner_{name}"
+    for name in ("register", "check_job", "status", "diagnose", "diagnose_jobs", "audit")
+}
 
 
 def load_plugins(
@@ -37,7 +42,8 @@ def load_plugins(
 ) -> Catalog:
     """Features, built-ins, other packages, then the home's drop-ins. The last of a name wins.
 
-    `installed` is an earlier catalog's, and spares the search if no package has changed since.
+    `installed` is an earlier catalog's, and spares the search if no package has changed since. It
+    also tells which built-ins a run can do without, and those are imported on use.
     """
     faults = Faults(home)
     catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT), faults)
@@ -48,13 +54,31 @@ def load_plugins(
         for field in (each for each in vars(module).values() if isinstance(each, Field)):
             catalog.add(Plugin(module.__name__, BUILT_IN, faults), field)
     catalog.installed = _find_installed() if installed is None else installed
-    drop_ins = _drop_ins(home) if home else ()
-    for name, source, load in [*map(_loader, catalog.installed), *drop_ins]:
+    found = [(point, *_loader(point)) for point in catalog.installed]
+    for point, name, source, load in [*found, *((None, *each) for each in _drop_ins(home))]:
         catalog.plugins.append(plugin := Plugin(name, source, faults))
         plugin.disabled = plugin.name in disabled and not (all_built_ins and plugin.is_built_in)
-        if not plugin.disabled:
-            _register(catalog, plugin, load)
+        if plugin.disabled:
+            continue
+        if point and point.offers is not None:
+            plugin.module = point.module
+            catalog.defer(point.offers, partial(_register, catalog, plugin, load, is_late=True))
+            continue
+        _register(catalog, plugin, load)
+        if point and plugin.is_built_in and _can_wait(catalog, plugin):
+            point.offers = [(each.kind, each.name) for each in plugin.provides]
     return catalog
+
+
+def _can_wait(catalog: Catalog, plugin: Plugin) -> bool:
+    hooks = catalog.manager.get_plugin(_key(plugin))
+    callers = catalog.manager.get_hookcallers(hooks) if hooks else None
+    has_loaded = not (plugin.error or plugin.disabled)
+    return has_loaded and all(caller.name in _OUTSIDE_RUNS for caller in callers or ())
+
+
+def _key(plugin: Plugin) -> str:
+    return f"{plugin.name} ({plugin.source})"
 
 
 def _find_installed() -> list[EntryPoint]:
@@ -73,8 +97,8 @@ def _loader(point: EntryPoint) -> tuple[str, str, Callable[[], object]]:
     return point.name, BUILT_IN if point.is_built_in else f"the module {point.module}", load
 
 
-def _drop_ins(home: Home) -> Iterator[tuple[str, str, Callable[[], object]]]:
-    for path in sorted(home.plugins.glob("*.py")):
+def _drop_ins(home: Home | None) -> Iterator[tuple[str, str, Callable[[], object]]]:
+    for path in sorted(home.plugins.glob("*.py")) if home else ():
         if not path.name.startswith(("_", ".", "test_", "conftest.")):
             yield path.stem, f"plugins/{path.name}", partial(_import_file, path)
 
@@ -95,8 +119,9 @@ def _extension(value: object) -> object:
     return vars(value).get("registered_as") if isinstance(value, type) else value
 
 
-def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> None:
-    manager, key = catalog.manager, f"{plugin.name} ({plugin.source})"
+def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object], *, is_late: bool = False) -> None:
+    """A built-in that `is_late` leaves its names to the plugins that would have replaced it."""
+    manager, key = catalog.manager, _key(plugin)
     try:
         with redirect_stdout(sys.stderr):  # A print must not spoil `--json`.
             module = bounded(plugin, "its import", load)
@@ -119,7 +144,8 @@ def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object]) -> N
         catalog.notes.append(f"{plugin.source} failed to load: {plugin.error}")
         return
     for extension in offered:
-        catalog.add(plugin, extension if plugin.is_built_in else _with_deadline(plugin, extension))
+        guarded = extension if plugin.is_built_in else _with_deadline(plugin, extension)
+        catalog.add(plugin, guarded, replace=not is_late)
 
 
 def _with_deadline(plugin: Plugin, extension: Extension) -> Extension:
