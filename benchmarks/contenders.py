@@ -124,8 +124,10 @@ class Ours(Contender):
         self.sql("DELETE FROM runs")
         self.sql(
             """WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT ?1)
-               INSERT INTO runs (job, trigger, slot, last_slot, status, claimed_at, finished_at)
-               SELECT n % ?2 + 1, 'schedule', ?3 - n, ?3 - n, 'ok', ?3 - n, ?3 - n FROM numbers""",
+               INSERT INTO runs (job, trigger, slot, last_slot, claimed_at, started_at, finished_at,
+                   status, attempt)
+               SELECT n % ?2 + 1, 'schedule', ?3 - n, ?3 - n, ?3 - n, ?3 - n, ?3 - n, 'ok', 1
+               FROM numbers""",
             *(runs, self.total, int(time.time()) - 3600),
         )
         [(self.past_runs,)] = self.sql("SELECT max(id) FROM runs")

@@ -8,7 +8,17 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from contenders import Bare, Hermes, Imports, Ours, OursEdited, OursListening, OursWatching, Viewing, Xargs
+from contenders import (
+    Bare,
+    Hermes,
+    Imports,
+    Ours,
+    OursEdited,
+    OursListening,
+    OursWatching,
+    Viewing,
+    Xargs,
+)
 
 FLOOD = '#!/bin/bash\necho >> "{witness}"\nyes "a line of a very long log" | head -c 1000000000\n'
 KERNEL = "msgspec, pluggy, sqlite3, subprocess, pathlib, zoneinfo"
@@ -146,7 +156,8 @@ class Bench:
         self.report(case, figures, "within 10%", extra <= 1.1 * plain)
 
 
-CASES = "idle files chat script message summary views xargs one hundred thousand edit flood history extra".split()
+CASES = ["idle", "files", "chat", "script", "message", "summary", "views", "xargs"]
+CASES += ["one", "hundred", "thousand", "edit", "flood", "history", "extra"]
 
 if __name__ == "__main__":
     venvs = Path(sys.argv[1]).absolute()

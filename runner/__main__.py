@@ -9,7 +9,7 @@ from runner import idle, locate
 
 def main() -> None:
     words = sys.argv[1:]
-    named_home = None
+    named_home, is_quiet_tick = None, False
     if "--home" in words[:-1]:
         at = words.index("--home")
         named_home = words[at + 1]
@@ -22,20 +22,37 @@ def main() -> None:
             if on_terminal:
                 print("Nothing is due.")
             return
-        if not on_terminal:
-            import gc
+        is_quiet_tick = not on_terminal
 
-            gc.disable()  # Imports leave next to no garbage, and a worker turns it on again.
-            from runner.engine.tick import quiet_tick
+    import gc
 
-            code = quiet_tick(root, wait="--wait" in words)
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(code)  # Freeing each object would copy every page that a worker shares.
+    gc.set_threshold(200_000)  # Imports and registries make many objects, and hardly any garbage.
+    if is_quiet_tick:
+        _tick_and_exit(root, wait="--wait" in words)
 
     from runner.cli import run_cli
 
-    run_cli()
+    try:
+        run_cli()
+    finally:
+        gc.freeze()  # Spares the search for garbage at the exit.
+
+
+def _tick_and_exit(root: str, wait: bool) -> None:
+    import atexit
+
+    from runner.engine.tick import quiet_tick
+
+    def leave() -> None:
+        """Python would go on to free each object, and so copy every page that a worker shares."""
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
+
+    code = 1
+    atexit.register(leave)  # It is the first to be registered, and so runs last.
+    code = quiet_tick(root, wait)
+    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def list_command(
             job["name"] and operator.history(job["name"], limit=1, since=since, until=until)
         )
 
-    everything = operator.jobs()
+    everything = operator.jobs(brief=not as_json)
     jobs = list(filter(is_wanted, everything))
     if as_json:
         print_json(jobs)

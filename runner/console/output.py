@@ -5,6 +5,8 @@ import shutil
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from textwrap import wrap
 from typing import Any
 
 import click
@@ -64,26 +66,43 @@ def near_time(moment: str | None) -> str:
 
 def print_lines(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A table of one line a row. Where the terminal is too narrow, long cells are cut short."""
-    from rich.cells import cell_len, set_cell_size
+    from rich.cells import cached_cell_len as cell_len
+    from rich.cells import set_cell_size
 
-    table = [
-        [printable(" ".join(str(cell or "").split())) for cell in row] for row in (headings, *rows)
-    ]
+    table = [[_on_one_line(str(cell or "")) for cell in row] for row in (headings, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     while sum(widths) + 2 * (len(widths) - 1) > terminal_width():
         widths[widths.index(max(widths))] -= 1
+    lines = []
     for row in table:
         cells = (
-            click.style(set_cell_size(cell, width), fg=_COLOURS.get(cell))
+            _coloured(cell) + " " * (width - cell_len(cell))
             if cell_len(cell) <= width
             else set_cell_size(cell, width - 1) + "…"
             for cell, width in zip(row, widths, strict=True)
         )
-        click.echo(re.sub(r" +(\x1b\[0m)?$", r"\1", "  ".join(cells)))
+        lines.append("  ".join(cells).rstrip())
+    click.echo("\n".join(lines))
+
+
+@lru_cache(maxsize=4096)  # Most cells are like many others.
+def _on_one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def _coloured(cell: str) -> str:
+    return click.style(cell, fg=_COLOURS[cell]) if cell in _COLOURS else cell
 
 
 def print_facts(facts: Iterable[tuple[str, object]]) -> None:
-    print_table(("", ""), ((label, value) for label, value in facts if value not in (None, "")))
+    shown = [(printable(label), value) for label, value in facts if value not in (None, "")]
+    indent = max((len(label) for label, _ in shown), default=0) + 2
+    width = max(20, terminal_width() - indent) if sys.stdout.isatty() else sys.maxsize
+    for label, value in shown:
+        lines = (
+            part for line in printable(str(value)).split("\n") for part in wrap(line, width) or [""]
+        )
+        click.echo(label.ljust(indent) + f"\n{' ' * indent}".join(map(_coloured, lines)))
 
 
 def count(number: int, noun: str) -> str:

@@ -70,8 +70,6 @@ class WorkerPool:
 
     def _become_worker(self, work: Work) -> NoReturn:
         try:
-            gc.set_threshold(20_000)  # An import makes many objects, and hardly any garbage.
-            gc.enable()
             os.setsid()
             os.chdir(self._runtime.home.root)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -9,12 +9,13 @@ import msgspec
 from runner import idle
 from runner.base.errors import RunnerError
 from runner.base.files import timestamp_resolution
+from runner.base.home import Home
 from runner.base.times import MINUTE, host_zone_name
 from runner.engine.cancel import cancel_queued
 from runner.engine.hooks import features
 from runner.engine.queue import lane_of
 from runner.engine.runtime import Runtime
-from runner.ledger.database import Transaction
+from runner.ledger.database import Ledger, Transaction
 from runner.ledger.jobs import UNSEEN, JobRow, JobState
 from runner.model.decisions import Limit
 from runner.model.job import Job
@@ -27,7 +28,7 @@ from runner.schedules.forms import Cron, Once, Reboot
 
 if TYPE_CHECKING:
     from runner.registry.job_reader import Entry
-    from runner.registry.validate import Checked, Registry
+    from runner.registry.validate import Checked, Known, Registry
 
 _CHECKED, _INSTALLED = "jobs without a problem", "installed plugins"
 _STOPPED = (JobState.PAUSED, JobState.REMOVED)
@@ -39,18 +40,17 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
     home, ledger = runtime.home, runtime.ledger
     fingerprint = idle.fingerprint(str(home.root))
     if fingerprint == ledger.get("fingerprint"):
-        known = ledger.get(_INSTALLED, b"null")
-        runtime.installed = msgspec.json.decode(known, type=list[EntryPoint] | None)
+        runtime.installed = _installed(ledger)
         return None
 
-    from runner.registry.validate import load_registry
+    from runner.registry.validate import Known, load_registry
 
     if by_tick:
         with suppress(RunnerError):  # It matters only without settings.timezone, and is said then.
             home.host_zone.write_text(host_zone_name())
     trustworthy = by_tick and _has_stable_timestamp(runtime)
     # It runs plugins' code, so it holds no lock.
-    registry = load_registry(home, _checked_jobs(runtime) if by_tick else None).require_usable()
+    registry = load_registry(home, Known(_checked_jobs(ledger) if by_tick else {})).require_usable()
     runtime.plugins = registry.plugins
     with ledger.transaction() as tx:
         if idle.fingerprint(str(home.root)) != fingerprint:
@@ -63,9 +63,24 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
     return registry
 
 
-def _checked_jobs(runtime: Runtime) -> "dict[str, Checked]":
-    with runtime.ledger.transaction() as tx:  # An edit must not come between the two reads.
-        stored, rows = tx.get(_CHECKED, b"{}"), tx.jobs.all()
+def known_to_ticks(home: Home, ledger: Ledger) -> "Known":
+    from runner.registry.validate import Known
+
+    has_same_code = ledger.get("fingerprint", b"").endswith(idle.code_fingerprint(str(home.root)))
+    return Known(_checked_jobs(ledger), _installed(ledger) if has_same_code else None)
+
+
+def _installed(ledger: Ledger) -> list[EntryPoint] | None:
+    found: list[EntryPoint] | None = msgspec.json.decode(
+        ledger.get(_INSTALLED, b"null"), type=list[EntryPoint] | None
+    )
+    return found
+
+
+def _checked_jobs(ledger: Ledger) -> "dict[str, Checked]":
+    stored, rows = ledger.get(_CHECKED, b"{}"), ledger.jobs.all()
+    if stored != ledger.get(_CHECKED, b"{}"):  # An edit has come between the two reads.
+        return {}
     sound = msgspec.json.decode(stored, type=dict[str, tuple[str, list[Limit]]])
     rows = [row for row in rows if row.name in sound and row.spec]
     return {sound[row.name][0]: (row.job(), sound[row.name][1]) for row in rows}

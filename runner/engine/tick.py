@@ -3,6 +3,7 @@
 import msgspec
 
 from runner import idle
+from runner.base import deadline
 from runner.base.disk import require_writable
 from runner.base.errors import BrokenRegistry, HomeFault, RunnerError, complain, exit_code_of
 from runner.base.home import Home
@@ -38,7 +39,9 @@ class TickReport(msgspec.Struct):
 
 
 def quiet_tick(root: str, wait: bool) -> int:
-    return exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
+    code = exit_code_of(lambda: tick(Home(root), Clock(), wait=wait).complain())
+    deadline.exit_soon(code)
+    return code
 
 
 def tick(

@@ -45,6 +45,14 @@ def last_results(db: Reader, statuses: Sequence[str]) -> set[int]:
     return {run_id for (run_id,) in db.query(query, *statuses)}
 
 
+def last_started(db: Reader) -> dict[int, sqlite3.Row]:
+    """By the job's id."""
+    query = """SELECT job, runs.id, status, started_at, finished_at FROM jobs CROSS JOIN runs
+               ON runs.id = (SELECT id FROM runs WHERE job = jobs.id AND attempt > 0
+                             ORDER BY id DESC LIMIT 1)"""
+    return {row["job"]: row for row in db.query(query)}
+
+
 def recent_outcomes(db: Reader, job_name: str, limit: int) -> list[sqlite3.Row]:
     query = """SELECT id, status, silent FROM runs WHERE job = (SELECT id FROM jobs WHERE name = ?)
                ORDER BY id DESC LIMIT ?"""

@@ -1,8 +1,8 @@
 """All that the loaded plugins offer, by kind and name."""
 
-from itertools import starmap
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from threading import RLock
 from typing import Any, ClassVar, TypeVar
 
@@ -34,7 +34,7 @@ class EntryPoint(msgspec.Struct, array_like=True):
     name: str
     module: str
     attribute: str
-    offers: list[tuple[str, str]] | None = None  # Kinds and names, if a run needs no hook of it.
+    offers: list[str] | None = None  # Its kinds, names and hooks, if it can be imported on use.
 
     @property
     def is_built_in(self) -> bool:
@@ -62,23 +62,24 @@ class Catalog:
     def __init__(self, manager: pluggy.PluginManager, faults: Faults) -> None:
         self.manager = manager
         self._faults = faults
-        self.hook = manager.hook
+        self.hook: Any = _Hooks(self)
         self.plugins: list[Plugin] = []
         self.installed: list[EntryPoint] = []
         self.notes: list[str] = []
         self._by_kind: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-        self._deferred: list[tuple[list[tuple[str, str]], Callable[[], None]]] = []
+        self._deferred: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
         self._loading = RLock()
 
-    def defer(self, offers: list[tuple[str, str]], load: Callable[[], None]) -> None:
-        """`load` is called when one of these kinds or names is first asked for."""
-        self._deferred.append((offers, load))
+    def load_on_use(self, offers: list[str], load: Callable[[], None]) -> None:
+        """`load` is called when the first of these kinds, names or hooks is asked for."""
+        once = cache(load)
+        for each in offers:
+            self._deferred[each].append(once)
 
-    def _load_deferred(self, is_wanted: Callable[[str, str], bool]) -> None:
+    def load_deferred(self, wanted: str) -> None:
         with self._loading:
-            for each in [each for each in self._deferred if any(starmap(is_wanted, each[0]))]:
-                self._deferred.remove(each)
-                each[1]()
+            for load in self._deferred.pop(wanted, ()):
+                load()
 
     def add(self, plugin: Plugin, extension: Extension, *, replace: bool = True) -> None:
         table = self._by_kind[extension.kind]
@@ -94,11 +95,12 @@ class Catalog:
 
     def offered(self, kind: str) -> dict[str, Any]:
         """As `of`, for a kind as `runner plugins` names it."""
-        self._load_deferred(lambda offered, _: offered == kind)
+        self.load_deferred(kind)
         return self._by_kind[kind]
 
-    def providers(self, names: Collection[str]) -> list[Plugin]:
-        self._load_deferred(lambda _, name: name in names)
+    def providers_of(self, names: Collection[str]) -> list[Plugin]:
+        for name in names:
+            self.load_deferred(name)
         return [each for each in self.plugins if any(it.name in names for it in each.provides)]
 
     @property
@@ -124,3 +126,16 @@ class Catalog:
         """Those that the job's fields ask for, innermost first."""
         by_field = sorted(self.offered("wrapper").items())
         return [wrapper for field, wrapper in by_field if job.fields.get(field)]
+
+
+class _Hooks:
+    """pluggy's hooks. Asking for one first imports the built-ins that implement it."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def __getattr__(self, name: str) -> pluggy.HookCaller:
+        self._catalog.load_deferred(name)
+        caller: pluggy.HookCaller = getattr(self._catalog.manager.hook, name)
+        setattr(self, name, caller)
+        return caller

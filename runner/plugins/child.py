@@ -79,7 +79,7 @@ def _write_checkpoint(path: Path, checkpoint: dict[str, object]) -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # Importing a large library makes many objects, and hardly any garbage.
+    gc.set_threshold(200_000)  # A large import makes many objects, and hardly any garbage.
     code = main(*sys.argv[1:])
     sys.stdout.flush()
     os._exit(code)  # A thread that the function left behind must not hold the run open.

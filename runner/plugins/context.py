@@ -137,7 +137,7 @@ class Context:
         That process loads the function's plugin, and those that provide the names in `using`.
         """
         needed = {each.name for each in self.plugins.plugins if each.module == function.__module__}
-        needed |= {each.name for each in self.plugins.providers(using)}
+        needed |= {each.name for each in self.plugins.providers_of(using)}
         unneeded = tuple({plugin.name for plugin in self.plugins.plugins} - needed)
         settings = replace(self.settings, disabled_plugins=unneeded)
         request = replace(self._request, settings=settings, arguments=arguments)

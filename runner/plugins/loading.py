@@ -25,8 +25,7 @@ from runner.plugins.fields import Field
 
 _FUNCTIONS = (FunctionType, MethodType)
 _HOOK_MARK = f"{hookspecs.PROJECT}_impl"  # The attribute that `hookimpl` sets.
-# Whoever calls these has just read the registry, and has loaded every plugin for that.
-_OUTSIDE_RUNS = {
+_IN_ANY_ORDER = {
     f"runner_{name}"
     for name in ("register", "check_job", "status", "diagnose", "diagnose_jobs", "audit")
 }
@@ -43,7 +42,7 @@ def load_plugins(
     """Features, built-ins, other packages, then the home's drop-ins. The last of a name wins.
 
     `installed` is an earlier catalog's, and spares the search if no package has changed since. It
-    also tells which built-ins a run can do without, and those are imported on use.
+    also tells what most built-ins offer, so that they can be imported on use.
     """
     faults = Faults(home)
     catalog = Catalog(pluggy.PluginManager(hookspecs.PROJECT), faults)
@@ -62,19 +61,22 @@ def load_plugins(
             continue
         if point and point.offers is not None:
             plugin.module = point.module
-            catalog.defer(point.offers, partial(_register, catalog, plugin, load, is_late=True))
+            catalog.load_on_use(
+                point.offers, partial(_register, catalog, plugin, load, is_late=True)
+            )
             continue
         _register(catalog, plugin, load)
-        if point and plugin.is_built_in and _can_wait(catalog, plugin):
-            point.offers = [(each.kind, each.name) for each in plugin.provides]
+        if point and plugin.is_built_in and not (plugin.error or plugin.disabled):
+            point.offers = _offers(catalog, plugin)
     return catalog
 
 
-def _can_wait(catalog: Catalog, plugin: Plugin) -> bool:
-    hooks = catalog.manager.get_plugin(_key(plugin))
-    callers = catalog.manager.get_hookcallers(hooks) if hooks else None
-    has_loaded = not (plugin.error or plugin.disabled)
-    return has_loaded and all(caller.name in _OUTSIDE_RUNS for caller in callers or ())
+def _offers(catalog: Catalog, plugin: Plugin) -> list[str] | None:
+    """None if it must be loaded in its turn, which decides the order of its hooks."""
+    module = catalog.manager.get_plugin(_key(plugin))
+    hooks = {each.name for each in (module and catalog.manager.get_hookcallers(module)) or ()}
+    words = (word for each in plugin.provides for word in (each.kind, each.name))
+    return sorted({*hooks, *words}) if hooks <= _IN_ANY_ORDER else None
 
 
 def _key(plugin: Plugin) -> str:
@@ -119,7 +121,9 @@ def _extension(value: object) -> object:
     return vars(value).get("registered_as") if isinstance(value, type) else value
 
 
-def _register(catalog: Catalog, plugin: Plugin, load: Callable[[], object], *, is_late: bool = False) -> None:
+def _register(
+    catalog: Catalog, plugin: Plugin, load: Callable[[], object], *, is_late: bool = False
+) -> None:
     """A built-in that `is_late` leaves its names to the plugins that would have replaced it."""
     manager, key = catalog.manager, _key(plugin)
     try:

@@ -15,7 +15,7 @@ from runner.model.decisions import Limit
 from runner.model.job import Job
 from runner.model.problem import Problem, errors_in
 from runner.model.settings import Settings
-from runner.plugins.catalog import Catalog
+from runner.plugins.catalog import Catalog, EntryPoint
 from runner.plugins.fields import Field, Setting, Words, words
 from runner.plugins.loading import load_plugins
 from runner.registry.core_fields import SETTINGS
@@ -70,15 +70,20 @@ def no_such_job(name: str, known: list[str]) -> RunnerError:
     return RunnerError(f'there is no job "{name}"{did_you_mean(name, known)}')
 
 
-def load_registry(home: Home, checked: Mapping[str, Checked] | None = None) -> Registry:
-    """`checked` are the jobs that had no problem last time, by their entries' digests."""
+class Known(msgspec.Struct):
+    """What an earlier reading has found, and need not be found again."""
+
+    checked: Mapping[str, Checked] = {}  # The jobs without a problem, by their entries' digests.
+    installed: list[EntryPoint] | None = None
+
+
+def load_registry(home: Home, known: Known | None = None) -> Registry:
     home.require_registry()
-    return validate(read_document(home.registry), home, checked)
+    return validate(read_document(home.registry), home, known)
 
 
-def validate(
-    document: dict[str, Any], home: Home, checked: Mapping[str, Checked] | None = None
-) -> Registry:
+def validate(document: dict[str, Any], home: Home, known: Known | None = None) -> Registry:
+    known = known or Known()
     version = document.get("version", VERSION)
     if version != VERSION:
         raise BrokenRegistry(
@@ -89,10 +94,10 @@ def validate(
         for key in document
         if key not in TOP_LEVEL_KEYS
     ]
-    settings, plugins, unread = _read_settings(document, home, problems)
+    settings, plugins, unread = _read_settings(document, home, known, problems)
     reader = JobReader(settings, plugins, unread)
     problems += placed(reader.take_defaults(_section(document, "defaults", problems)), "defaults")
-    entries = _read_jobs(reader, document, home, settings.timezone, checked or {})
+    entries = _read_jobs(reader, document, home, settings.timezone, known.checked)
     _invalidate_duplicates(entries)
     _check_links(entries)
     registry = Registry(settings, plugins, entries, problems)
@@ -145,20 +150,20 @@ def _section(document: dict[str, Any], name: str, problems: list[Problem]) -> di
 
 
 def _read_settings(
-    document: dict[str, Any], home: Home, problems: list[Problem]
+    document: dict[str, Any], home: Home, known: Known, problems: list[Problem]
 ) -> tuple[Settings, Catalog, list[Problem]]:
     """Also returns a Problem for each setting that its plugin failed to read."""
     written = _section(document, "settings", problems)
     core, mistakes, _ = read_fields(written, _CORE_SETTINGS)
     core = without_cleared(core)
-    plugins = load_plugins(home, core.get("disabled_plugins", ()))
+    plugins = load_plugins(home, core.get("disabled_plugins", ()), installed=known.installed)
     declared, more_mistakes, unread = read_fields(written, plugins.of(Setting))
-    known = [*_CORE_SETTINGS, *plugins.of(Setting)]
+    names = [*_CORE_SETTINGS, *plugins.of(Setting)]
     mistakes += more_mistakes + [replace(each, severity="warning") for each in unread]
     mistakes += [
-        Problem(key, plugins.unknown("setting", key, known), "warning")
+        Problem(key, plugins.unknown("setting", key, names), "warning")
         for key in written
-        if key not in known
+        if key not in names
     ]
     problems += placed(mistakes, "settings")
     problems += [Problem(None, note, "warning", "plugins") for note in plugins.notes]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import tzinfo
+from functools import lru_cache
 from itertools import count
 from math import isnan
 from typing import Any
@@ -28,23 +29,35 @@ class Cron(msgspec.Struct, frozen=True, tag="cron"):
         return cron_slots.slots_from(cron_syntax.parse(self.expression), start, zone)
 
     def in_words(self, zone: tzinfo) -> str:
-        from cron_descriptor import ExpressionDescriptor, Options
+        minute, hour, days = self.expression.split(maxsplit=2)
+        if minute.isdigit() and hour.isdigit():  # Many jobs differ only in these two.
+            time = f"at {int(hour):02}:{int(minute):02}"
+            words = _cron_in_words(f"1 1 {days}")
+            words = words and words.replace("at 01:01", time)
+        else:
+            words = _cron_in_words(self.expression)
+        return words or f"on the cron schedule {self.expression}"
 
-        def describe(*fields: str) -> str:
-            options = Options(use_24hour_time_format=True, locale_code="en_US")
-            words: str = ExpressionDescriptor(" ".join(fields), options).get_description()
-            return words[0].lower() + words[1:]
 
-        minute, hour, day, month, weekday = self.expression.upper().replace("?", "*").split()
-        weekday = re.sub(r"L([0-7])", r"\1L", weekday)
-        try:
-            if day.startswith("*") or weekday.startswith("*"):
-                return describe(minute, hour, day, month, weekday)
-            # The library would read the two day fields as "and".
-            by_date = describe(minute, hour, day, month, "*")
-            return f"{by_date}; also {describe(minute, hour, '*', month, weekday)}"
-        except Exception:  # It knows fewer spellings than we do, and raises bare exceptions.
-            return f"on the cron schedule {self.expression}"
+@lru_cache(maxsize=1024)  # The library reads its translations anew each time.
+def _cron_in_words(expression: str) -> str | None:
+    from cron_descriptor import ExpressionDescriptor, Options
+
+    def describe(*fields: str) -> str:
+        options = Options(use_24hour_time_format=True, locale_code="en_US")
+        words: str = ExpressionDescriptor(" ".join(fields), options).get_description()
+        return words[0].lower() + words[1:]
+
+    minute, hour, day, month, weekday = expression.upper().replace("?", "*").split()
+    weekday = re.sub(r"L([0-7])", r"\1L", weekday)
+    try:
+        if day.startswith("*") or weekday.startswith("*"):
+            return describe(minute, hour, day, month, weekday)
+        # The library would read the two day fields as "and".
+        by_date = describe(minute, hour, day, month, "*")
+        return f"{by_date}; also {describe(minute, hour, '*', month, weekday)}"
+    except Exception:  # It knows fewer spellings than we do, and raises bare exceptions.
+        return None
 
 
 class Interval(msgspec.Struct, frozen=True, tag="interval"):

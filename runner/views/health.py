@@ -34,11 +34,11 @@ class Health:
     def __init__(self, home: Home, ledger: Ledger, registry: Registry | None, now: float) -> None:
         self._home, self._ledger, self._now = home, ledger, now
         self._entries = registry.entries if registry else []
-        self._rows = {row.name: row for row in ledger.jobs.all()}
+        self.rows = {row.name: row for row in ledger.jobs.all()}
         jobs = [each.job for each in self._entries if each.job and each.job.enabled]
         if not registry:
-            jobs = [row.job() for row in self._rows.values() if row.state == JobState.ACTIVE]
-        self.active = [(self._rows[job.name], job) for job in jobs if job.name in self._rows]
+            jobs = [row.job() for row in self.rows.values() if row.state == JobState.ACTIVE]
+        self.active = [(self.rows[job.name], job) for job in jobs if job.name in self.rows]
         self.live: dict[int, list[Run]] = {}
         for run in ledger.runs.all_live():
             self.live.setdefault(run.job_id, []).append(run)
@@ -53,7 +53,7 @@ class Health:
         """The `health` of an element of `list --json`."""
         if ailment := self._worst.get(entry.name or entry.place):
             return {"ok": False, "state": ailment.state, "reason": ailment.reason}
-        row = self._rows.get(entry.name or "")
+        row = self.rows.get(entry.name or "")
         for run in self.live.get(row.id, [])[:1] if row else ():
             reason = (entry_of(self._ledger, run.id) or {}).get("reason")
             return {"ok": True, "state": _WAITS.get(run.reason_code, run.status), "reason": reason}
@@ -102,7 +102,7 @@ class Health:
         home, settings, failures = self._home, registry.settings, dict[str, str]()
 
         def checkpoint(name: str) -> bytes:
-            row = self._rows.get(name)
+            row = self.rows.get(name)
             with Ledger(home, read_only=True) as ledger:  # A hook may run in another thread.
                 return ledger.jobs.carried(row.id).get("checkpoint", b"") if row else b""
 

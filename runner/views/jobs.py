@@ -1,15 +1,15 @@
 """Jobs and messages as users see them: the registry's word and the ledger's, joined."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from runner.base.home import Home
 from runner.base.text import map_texts
-from runner.base.times import HOUR, MINUTE, iso, start_of_minute
+from runner.base.times import HOUR, MINUTE, iso, start_of_minute, zone_named
 from runner.engine.history import history, shown_delivery
 from runner.ledger.database import Ledger
-from runner.ledger.history import outcomes_by_hour
+from runner.ledger.history import last_started, outcomes_by_hour
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.slots import is_always_quiet, upcoming
@@ -35,10 +35,13 @@ def slots_ahead(job: Job, ledger: Ledger, start: float) -> Iterator[int]:
 
 def next_slots(job: Job, ledger: Ledger, now: float) -> Iterator[int]:
     """From the first slot that has yet to start, which jitter may have put in the past."""
-    row, next_minute = ledger.jobs.named(job.name), start_of_minute(now) + MINUTE
+    return slots_ahead(job, ledger, _first_unstarted(job, ledger.jobs.named(job.name), now))
+
+
+def _first_unstarted(job: Job, row: JobRow | None, now: float) -> int:
+    next_minute = start_of_minute(now) + MINUTE
     claimed_until = row.next_slot if row and row.next_slot else next_minute
-    start = max(next_minute - job.start_offset, min(claimed_until, next_minute))
-    return slots_ahead(job, ledger, start)
+    return max(next_minute - job.start_offset, min(claimed_until, next_minute))
 
 
 def schedule_in_words(job: Job) -> str:
@@ -50,32 +53,62 @@ def other_starts(job: Job) -> list[str]:
     return list(filter(None, (feature.starts(job) for feature in view_hooks())))
 
 
+class Summaries:
+    """The elements of `list --json`. What many jobs have in common is worked out once."""
+
+    def __init__(
+        self, ledger: Ledger, rows: Mapping[str, JobRow], now: float, *, brief: bool = False
+    ) -> None:
+        self._ledger, self._rows, self._now = ledger, rows, now
+        self._last_started = last_started(ledger) if brief else None
+        self._next_runs: dict[object, str | None] = {}
+
+    def of(self, entry: Entry) -> dict[str, Any]:
+        job, row = entry.job, self._rows.get(entry.name or "")
+        next_run = self._next_run(job, row) if job else None
+        if entry.is_paused or (job and not job.enabled):
+            state = "paused"
+        elif not job:
+            state = "invalid"
+        else:
+            has_slots = next_run or is_always_quiet(job, self._now)
+            state = "active" if has_slots or job.schedule in (None, Reboot()) else "done"
+        return {
+            "name": entry.name,
+            "state": state,
+            "description": job.description if job else None,
+            "tags": job.tags if job else (),
+            "schedule": entry.written.get("schedule") if isinstance(entry.written, dict) else None,
+            "schedule_in_words": schedule_in_words(job) if job else None,
+            "timezone": job.timezone if job else None,
+            "executor": job.executor if job else None,
+            "deliver": list(map(hide_credentials, job.deliver)) if job else [],
+            "next_run": next_run,
+            "last_run": self._last_run(row) if row else None,
+            "problems": [str(problem) for problem in entry.problems],
+        }
+
+    def _next_run(self, job: Job, row: JobRow | None) -> str | None:
+        start = _first_unstarted(job, row, self._now)
+        key = job.schedule, job.timezone, job.quiet_hours, job.enabled, job.max_runs and job.name
+        if (key, start) not in self._next_runs:
+            slot = next(upcoming(job, start, row.runs_started if row else 0), None)
+            self._next_runs[key, start] = None if slot is None else iso(slot, job.zone)
+        return self._next_runs[key, start]
+
+    def _last_run(self, row: JobRow) -> dict[str, Any] | None:
+        if self._last_started is None:
+            return next(iter(history(self._ledger, job_ids=[row.id], started=True, limit=1)), None)
+        if not (run := self._last_started.get(row.id)):
+            return None
+        zone = zone_named(row.timezone or "UTC")
+        times = {key: run[key] and iso(run[key], zone) for key in ("started_at", "finished_at")}
+        return {"id": run["id"], "status": run["status"], **times}
+
+
 def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:
-    """An element of `list --json`."""
-    job, row = entry.job, ledger.jobs.named(entry.name or "")
-    next_slot = next(next_slots(job, ledger, now), None) if job else None
-    if entry.is_paused or (job and not job.enabled):
-        state = "paused"
-    elif not job:
-        state = "invalid"
-    else:
-        has_slots = next_slot is not None or is_always_quiet(job, now)
-        state = "active" if has_slots or job.schedule in (None, Reboot()) else "done"
-    last_runs = history(ledger, job_ids=[row.id], started=True, limit=1) if row else []
-    return {
-        "name": entry.name,
-        "state": state,
-        "description": job.description if job else None,
-        "tags": job.tags if job else (),
-        "schedule": entry.written.get("schedule") if isinstance(entry.written, dict) else None,
-        "schedule_in_words": schedule_in_words(job) if job else None,
-        "timezone": job.timezone if job else None,
-        "executor": job.executor if job else None,
-        "deliver": list(map(hide_credentials, job.deliver)) if job else [],
-        "next_run": iso(next_slot, job.zone) if job and next_slot is not None else None,
-        "last_run": next(iter(last_runs), None),
-        "problems": [str(problem) for problem in entry.problems],
-    }
+    row = ledger.jobs.named(entry.name or "")
+    return Summaries(ledger, {row.name: row} if row else {}, now).of(entry)
 
 
 def job_details(

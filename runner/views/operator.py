@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,10 +13,11 @@ from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from runner.base.errors import BrokenRegistry, RunnerError
+from runner.base.errors import EXPECTED, BrokenRegistry, RunnerError
 from runner.base.home import Home
 from runner.base.times import HOUR, parse_duration, parse_instant
 from runner.engine.history import entry_of, history
+from runner.engine.sync import known_to_ticks
 from runner.ledger.database import Ledger
 from runner.ledger.history import recent_outcomes
 from runner.model.lifecycle import LIVE, Status
@@ -58,13 +59,19 @@ class Operator:
             registry = error
         return status(self._home, registry, self._now)
 
-    def jobs(self, recent: int = 0) -> list[Json]:
-        """As `list`. With `recent`, each has that many of its last outcomes."""
+    def jobs(
+        self, recent: int = 0, *, names: Collection[str] | None = None, brief: bool = False
+    ) -> list[Json]:
+        """As `list`. With `recent`, each has that many of its last outcomes.
+
+        A `brief` one has only the id, the status and the times of its last run.
+        """
+        entries = [each for each in self._registry.entries if names is None or each.name in names]
         with self._ledger() as ledger:
             health = Health(self._home, ledger, self._registry, self._now)
+            summaries = job_views.Summaries(ledger, health.rows, self._now, brief=brief)
             jobs: list[Json] = [
-                job_views.job_summary(each, ledger, self._now) | {"health": health.of(each)}
-                for each in self._registry.entries
+                summaries.of(each) | {"health": health.of(each)} for each in entries
             ]
             for job in jobs if recent else ():
                 job["recent"] = list(map(dict, recent_outcomes(ledger, job["name"] or "", recent)))
@@ -207,7 +214,10 @@ class Operator:
 
     @cached_property
     def _registry(self) -> Registry:
-        return load_registry(self._home).require_usable()
+        known = None
+        with suppress(*EXPECTED), self._ledger() as ledger:  # `status` says what is wrong with it.
+            known = known_to_ticks(self._home, ledger)
+        return load_registry(self._home, known).require_usable()
 
     @contextmanager
     def _ledger(self) -> Iterator[Ledger]:

@@ -1,62 +1,78 @@
 """Metrics. All are gauges: the ledger is pruned, so no count of runs only ever grows."""
 
 import json
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
-from prometheus_client import CollectorRegistry, Gauge
+from prometheus_client import CollectorRegistry, Metric
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from runner.api import Operator
+
+Json = dict[str, Any]
+
+
+class _Measured(Collector):
+    def __init__(self, metrics: Iterable[Metric]) -> None:
+        self._metrics = list(metrics)
+
+    def collect(self) -> list[Metric]:
+        return self._metrics
 
 
 def measure(operator: Operator) -> CollectorRegistry:
     registry, status = CollectorRegistry(), operator.status()
-
-    def gauge(name: str, help: str, *labels: str) -> Gauge:
-        return Gauge(f"tickrunner_{name}", help, labels, registry=registry)
-
-    gauge("ok", "0 if something needs a person.").set(status["ok"])
-    gauge("last_tick_timestamp_seconds", "When a tick last arrived.").set(
-        _seconds(status["last_tick"])
-    )
-    jobs = gauge("jobs", "Jobs in each state.", "state")
-    for state in ("running", "held_up", "failing", "overdue", "invalid"):
-        jobs.labels(state).set(len(status.get(state, ())))
-    jobs.labels("stale").set(sum(each["state"] == "stale" for each in status["troubles"]))
-    for state in ("active", "paused"):
-        jobs.labels(state).set(status["jobs"][state])
-    gauge("approvals", "Runs that wait for approval.").set(len(status.get("approvals", ())))
-    messages = gauge(
-        "outbox_messages", "Undelivered messages. The stuck are also pending.", "status"
-    )
-    for state, number in status["outbox"].items():
-        messages.labels(state).set(number)
-    spent = gauge("spending_usd", "The known cost of models.", "period")
-    for period in ("today", "month") if "spending" in status else ():
-        spent.labels(period).set(status["spending"][f"{period}_usd"])
-
-    # Not "job": Prometheus sets that label itself.
-    is_failing = gauge("job_failing", "1 if the job's last result was a failure.", "name")
-    is_ok = gauge("job_ok", "0 if the job needs a person, for whatever reason.", "name")
-    next_run = gauge("job_next_run_timestamp_seconds", "The job's next slot.", "name")
-    last_run = gauge("job_last_run_timestamp_seconds", "When the job last started.", "name")
-    duration = gauge(
-        "job_last_duration_seconds", "How long that run took, if it has ended.", "name"
-    )
-    failing = {entry["job"] for entry in status["failing"]}
-    for job in (
-        operator.jobs() if status["jobs"]["total"] else ()
-    ):  # None while the registry is broken.
-        name, last = job["name"], job["last_run"] or {}
-        if name:
-            is_failing.labels(name).set(name in failing)
-            is_ok.labels(name).set(job["health"]["ok"])
-        if job["next_run"]:
-            next_run.labels(name).set(_seconds(job["next_run"]))
-        if last:
-            last_run.labels(name).set(_seconds(last["started_at"]))
-        if last.get("finished_at"):
-            duration.labels(name).set(_seconds(last["finished_at"]) - _seconds(last["started_at"]))
+    jobs = operator.jobs(brief=True) if status["jobs"]["total"] else []  # It may be broken.
+    registry.register(_Measured([*_of_home(status), *_of_jobs(jobs, status)]))
     return registry
+
+
+def _gauge(
+    name: str, help: str, values: float | Mapping[str, float], label: str = "name"
+) -> Metric:
+    """The label is not "job" by default, because Prometheus sets that one itself."""
+    if not isinstance(values, Mapping):
+        return GaugeMetricFamily(f"tickrunner_{name}", help, float(values))
+    gauge = GaugeMetricFamily(f"tickrunner_{name}", help, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], float(value))
+    return gauge
+
+
+def _of_home(status: Json) -> Iterator[Metric]:
+    yield _gauge("ok", "0 if something needs a person.", status["ok"])
+    last_tick = _seconds(status["last_tick"])
+    yield _gauge("last_tick_timestamp_seconds", "When a tick last arrived.", last_tick)
+    listed = ("running", "held_up", "failing", "overdue", "invalid")
+    jobs = {state: len(status.get(state, ())) for state in listed}
+    jobs["stale"] = sum(each["state"] == "stale" for each in status["troubles"])
+    jobs |= {state: status["jobs"][state] for state in ("active", "paused")}
+    yield _gauge("jobs", "Jobs in each state.", jobs, "state")
+    yield _gauge("approvals", "Runs that wait for approval.", len(status.get("approvals", ())))
+    about = "Undelivered messages. The stuck are also pending."
+    yield _gauge("outbox_messages", about, status["outbox"], "status")
+    periods = ("today", "month") if "spending" in status else ()
+    spent = {period: status["spending"][f"{period}_usd"] for period in periods}
+    yield _gauge("spending_usd", "The known cost of models.", spent, "period")
+
+
+def _of_jobs(listed: list[Json], status: Json) -> Iterator[Metric]:
+    jobs = {job["name"]: job for job in listed if job["name"]}
+    failing = {entry["job"] for entry in status["failing"]}
+    is_failing = {name: name in failing for name in jobs}
+    yield _gauge("job_failing", "1 if the job's last result was a failure.", is_failing)
+    is_ok = {name: job["health"]["ok"] for name, job in jobs.items()}
+    yield _gauge("job_ok", "0 if the job needs a person, for whatever reason.", is_ok)
+    slots = {name: _seconds(job["next_run"]) for name, job in jobs.items() if job["next_run"]}
+    yield _gauge("job_next_run_timestamp_seconds", "The job's next slot.", slots)
+    runs = {name: job["last_run"] for name, job in jobs.items() if job["last_run"]}
+    starts = {name: _seconds(run["started_at"]) for name, run in runs.items()}
+    yield _gauge("job_last_run_timestamp_seconds", "When the job last started.", starts)
+    ends = {name: _seconds(run["finished_at"]) for name, run in runs.items() if run["finished_at"]}
+    durations = {name: end - starts[name] for name, end in ends.items()}
+    yield _gauge("job_last_duration_seconds", "How long that run took, if it has ended.", durations)
 
 
 def as_samples(registry: CollectorRegistry) -> str:

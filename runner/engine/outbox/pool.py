@@ -1,15 +1,19 @@
 """One thread for each target that has messages due, so that a slow target delays nothing else."""
 
 import threading
+import time
 import zlib
 from collections.abc import Callable, Collection
 from typing import Self
 
-from runner.base.locks import try_lock
+from runner.base.locks import try_named_lock
 from runner.base.times import MINUTE
 from runner.engine.hooks import features
 from runner.engine.outbox.sender import Sender
 from runner.engine.runtime import Runtime
+
+_PAUSE = 0.1
+_PATIENCE = int(MINUTE / _PAUSE)  # How often we look whether another sender has let go.
 
 
 def queue_feature_messages(runtime: Runtime, *, at_once: bool = False) -> list[str]:
@@ -49,16 +53,17 @@ class SenderPool:
     def _serve(self, runtime: Runtime, target: str) -> None:
         try:
             with runtime:
-                tries = 0
-                while self._has_messages(runtime, target, give_up=tries > MINUTE):
-                    lock = try_lock(runtime.home, f"target-{zlib.crc32(target.encode()):08x}", 1)
-                    tries += 1
-                    if lock:
+                name, patience = f"target-{zlib.crc32(target.encode()):08x}", _PATIENCE
+                while self._has_messages(runtime, target, give_up=not patience):
+                    if lock := try_named_lock(runtime.home, name):
                         try:
                             self._send_all(runtime, target)
                         finally:
                             lock.release()
-                        tries = 0
+                        patience = _PATIENCE
+                    else:
+                        patience -= 1
+                        time.sleep(_PAUSE)
         except Exception as error:
             self._report(error)
 

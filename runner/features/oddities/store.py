@@ -22,3 +22,9 @@ def first_skip_after(db: Reader, job_id: int, run_id: int, since: float) -> int 
                 AND reason_code != 'quiet_hours' AND NOT is_past ORDER BY id LIMIT 1"""
     slot: int | None = db.value(query, job_id, run_id, since)
     return slot
+
+
+def jobs_with_newest_entries(db: Reader, limit: int) -> set[int]:
+    query = """SELECT id FROM jobs WHERE state = 'active'
+               ORDER BY (SELECT max(id) FROM runs WHERE job = jobs.id) DESC LIMIT ?"""
+    return {job_id for (job_id,) in db.query(query, limit)}

@@ -13,6 +13,7 @@ from runner.model.lifecycle import Status
 from runner.model.run import Reason
 from runner.views.hooks import ODD_AFTER, ViewHooks, view_hooks
 
+MOST_JOBS = 250  # Reading the runs of every job would take seconds in a very large home.
 # For each measure: the least difference that matters, and how a value is put in words.
 _MEASURES: dict[str, tuple[float, Callable[[float], str]]] = {
     "took": (5, format_duration),
@@ -25,6 +26,9 @@ class Oddities(ViewHooks):
     def oddities(
         self, ledger: Ledger, jobs: list[tuple[JobRow, Job]], now: float
     ) -> Iterator[tuple[str, str]]:
+        if len(jobs) > MOST_JOBS:
+            latest = store.jobs_with_newest_entries(ledger, MOST_JOBS)
+            jobs = [(row, job) for row, job in jobs if row.id in latest]
         for row, job in jobs:
             entries = store.recent_entries(ledger, row.id)
             for text in (*_only_skipped(ledger, row, entries), *_outliers(ledger, job, entries)):
