@@ -42,3 +42,13 @@ def _last_drawn(line: str) -> str:
     for part in after_backspaces:
         shown[-1:] = part
     return "".join(shown) + ending
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return f"{'-' * (usd < 0)}${abs(usd):,.{4 if 0 < abs(usd) < 1 else 2}f}"

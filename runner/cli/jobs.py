@@ -81,6 +81,7 @@ def show_command(name: str, as_json: bool) -> None:
             ("health", ": ".join(filter(None, map(shown["health"].get, ("state", "reason"))))),
             ("runs", shown["schedule_in_words"]),
             ("next", "\n".join(shown["next_runs"])),
+            *((name, fact["in_words"]) for name, fact in shown["facts"].items()),
             ("checkpoint", _shortened(shown["checkpoint"] or "")),
             ("problems", "\n".join(shown["problems"])),
         ]

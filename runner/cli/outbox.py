@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from runner.base.errors import BrokenRegistry, RunnerError
+from runner.base.text import count
 from runner.console.options import command, current_home, home_option, json_option
-from runner.console.output import count, print_json, print_table, say, short_time
+from runner.console.output import print_json, print_table, say, short_time
 from runner.engine.outbox.manual import drop, retry, send
 from runner.engine.runtime import Runtime
 from runner.engine.sync import refresh

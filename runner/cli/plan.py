@@ -10,10 +10,11 @@ from itertools import islice, takewhile
 import click
 
 from runner.base.errors import RunnerError, complain
+from runner.base.text import count
 from runner.base.times import DAY, iso
 from runner.cli.week import CELL_HOURS, CELLS, print_week
 from runner.console.options import command, current_home, instant_of, job_argument, json_option
-from runner.console.output import count, print_json, say
+from runner.console.output import print_json, say
 from runner.ledger.database import Ledger
 from runner.model.job import Job
 from runner.registry.validate import load_registry

@@ -10,17 +10,10 @@ import orjson
 
 from runner.base.errors import RunnerError
 from runner.base.home import Home
+from runner.base.text import count, dollars
 from runner.base.times import format_duration
 from runner.console.options import command, current_home, job_argument, json_option
-from runner.console.output import (
-    count,
-    dollars,
-    near_time,
-    print_json,
-    print_lines,
-    say,
-    short_time,
-)
+from runner.console.output import near_time, print_json, print_lines, say, short_time
 from runner.engine.history import entry_of, history
 from runner.ledger.database import Ledger
 from runner.model.lifecycle import Status
@@ -82,6 +75,7 @@ def _row(entry: Entry) -> tuple[object, ...]:
         and f"{count(entry['slots'], 'slot')} to {short_time(entry['last_slot'])}",
         entry["attempt"] > 1 and f"attempt {entry['attempt']}",
         entry["reason"] or (entry["silent"] and "silent"),
+        (entry.get("script") or {}).get("in_words"),
         usage_in_words(entry),
         deliveries_in_words(entry),
     ]

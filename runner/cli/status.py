@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from runner.base.text import dollars
 from runner.base.times import format_duration
 from runner.console.options import command, current_home, job_argument, json_option
-from runner.console.output import dollars, print_facts, print_json, say, short_time, terminal_width
+from runner.console.output import print_facts, print_json, say, short_time, terminal_width
 from runner.views.operator import Operator
 
 _SHOWN = 8

@@ -7,9 +7,10 @@ import msgspec
 
 from runner.base.errors import BrokenRegistry
 from runner.base.home import Home
+from runner.base.text import count
 from runner.cli.disabled import disabled_plugins
 from runner.console.options import command, current_home, json_option
-from runner.console.output import count, print_json, say
+from runner.console.output import print_json, say
 from runner.model.problem import Problem, errors_in
 from runner.plugins.loading import load_plugins
 from runner.registry.schema import registry_schema

@@ -6,7 +6,8 @@ from typing import Any
 
 from rich.cells import set_cell_size
 
-from runner.console.output import count, dollars, say
+from runner.base.text import count, dollars
+from runner.console.output import say
 
 CELL_HOURS, CELLS = 3, 56
 _NAME_WIDTH, _CELLS_A_DAY = 16, 8

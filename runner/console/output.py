@@ -103,11 +103,3 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
             part for line in printable(str(value)).split("\n") for part in wrap(line, width) or [""]
         )
         click.echo(label.ljust(indent) + f"\n{' ' * indent}".join(map(_coloured, lines)))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def dollars(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}"

@@ -137,6 +137,12 @@ class EngineHooks:
     def judge(self, attempt: Attempt, collected: StepOutput | None) -> StepOutput:
         raise NotImplementedError
 
+    def around_judge(
+        self, attempt: Attempt, collected: StepOutput | None, judge: Callable[[], StepOutput]
+    ) -> StepOutput:
+        """May answer in the place of the judge step, or look at its answer."""
+        return judge()
+
     def must_start_over(self, attempt: Attempt) -> None:
         """Its work was rejected, and `resume` must offer none of it to the next attempt."""
 

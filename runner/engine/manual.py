@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import msgspec
+
 from runner.base.disk import require_room
 from runner.base.errors import RunnerError
 from runner.base.locks import job_lock_name, try_lock
@@ -15,6 +17,7 @@ from runner.engine.recovery import recover
 from runner.engine.runtime import Runtime
 from runner.engine.sync import refresh
 from runner.ledger.database import Transaction
+from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Run, Trigger
@@ -71,6 +74,21 @@ def free_job(tx: Transaction, job: Job) -> int:
             f'"{job.name}" is already {live[0].status} (run {live[0].id}); '
             "wait for it, or use `runner cancel`"
         )
+    return row.id
+
+
+def stand_in_for(tx: Transaction, job: Job, purpose: str, now: float) -> int:
+    """The id of a job for runs that count against the budgets, and are not in `job`'s history."""
+    name = f"{job.name} ({purpose})"
+    row = tx.jobs.named(name) or tx.jobs.create(name)
+    if row.state != JobState.REMOVED:
+        raise RunnerError(f'a {purpose} needs the name "{name}", which one of your jobs has')
+    if tx.runs.live(row.id):
+        raise Busy(f'a {purpose} of "{job.name}" is under way already')
+    # As a removed job it is never scheduled, and retention clears it away.
+    row.spec = msgspec.json.encode(Job(name=name, timezone=job.timezone, timeout=job.timeout))
+    row.timezone, row.removed_at = job.timezone, now
+    tx.jobs.save(row)
     return row.id
 
 

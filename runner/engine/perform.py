@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple, TypeVar, cast
 
 from runner.base.errors import JobError, RunnerError, explain
@@ -93,9 +94,13 @@ def _work(attempt: Attempt) -> Result | Held:
     judge = next((feature for feature in features() if feature.judges(attempt.job)), None)
     output = _collect(attempt, is_last=not judge) if attempt.job.executor or not judge else None
     if judge and (output is None or output.text):
-        output = judge.judge(attempt, output)
+        step = partial(judge.judge, attempt, output)
+        for feature in features():
+            step = partial(feature.around_judge, attempt, output, step)
+        output = step()
     assert output
-    _verify(attempt, output)
+    if not output.is_verified:
+        verify(attempt, output)
 
     reason, carry = _SILENCES.get(output.silence), attempt.carry_changes()
     outcome = Outcome(Status.OK, output.silence, reason, 0, output.text, carry=carry)
@@ -117,12 +122,12 @@ def _collect(attempt: Attempt, *, is_last: bool) -> StepOutput:
             feature.collected(attempt, output)
     except AttemptEnded as ended:
         if is_last and ended.outcome.shows_success:  # The work is done, and is no news.
-            _verify(attempt, output)
+            verify(attempt, output)
         raise
     return output
 
 
-def _verify(attempt: Attempt, output: StepOutput) -> None:
+def verify(attempt: Attempt, output: StepOutput) -> None:
     hook, logs = attempt.runtime.plugins.hook.runner_verify, attempt.steps.logs
     stdout = logs.get("stdout", "")
     try:

@@ -250,4 +250,20 @@ MIGRATIONS = [
         PRIMARY KEY (inbox, id)
     );
     """,
+    """
+    CREATE TABLE graduations (
+        job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+        state BLOB NOT NULL
+    );
+
+    -- What a script has saved in the place of a model. What it cost to write is negative.
+    CREATE TABLE savings (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
+        day TEXT NOT NULL,          -- in the zone of the settings
+        runs INTEGER NOT NULL,
+        tokens INTEGER NOT NULL,
+        usd REAL,                   -- NULL if unknown
+        PRIMARY KEY (job, day)
+    ) WITHOUT ROWID;
+    """,
 ]

@@ -3,8 +3,8 @@
 import json
 import signal
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from runner.base.times import format_duration
 from runner.model.lifecycle import Status
@@ -42,6 +42,17 @@ class Steps:
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
+
+    @contextmanager
+    def at_most(self, seconds: float) -> Iterator[None]:
+        """A process in this block times out early, and leaves the rest of the time to the next."""
+        whole = self._deadline, self._timeout
+        if seconds < self.seconds_left:
+            self._deadline, self._timeout = time.monotonic() + seconds, seconds
+        try:
+            yield
+        finally:
+            self._deadline, self._timeout = whole
 
     def log(self, line: str) -> None:
         self._stderr.write(f"{line}\n".encode())

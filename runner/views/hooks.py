@@ -79,6 +79,14 @@ class ViewHooks:
         """For `show --json`."""
         return {}
 
+    def facts(self, home: Home, ledger: Ledger, row: JobRow, job: Job) -> dict[str, Any]:
+        """For `facts` in `show --json`. Each value is an object with at least `in_words`."""
+        return {}
+
+    def savings(self, ledger: Ledger, first_day: str, last_day: str) -> list[dict[str, Any]]:
+        """For `costs`: each `job` that did without a model, its `runs`, `tokens` and `usd`."""
+        return []
+
     def costs_by_job(self, ledger: Ledger, first_day: str) -> dict[str, float]:
         return {}
 

@@ -126,6 +126,12 @@ def job_details(
         "next_runs": [iso(s, job.zone) for s in islice(next_slots(job, ledger, now), 3)]
         if job
         else [],
+        "facts": {
+            name: fact
+            for each in view_hooks()
+            if row and job
+            for name, fact in each.facts(home, ledger, row, job).items()
+        },
         "links": {k: v for each in view_hooks() for k, v in each.links(registry, name).items()},
     }
 

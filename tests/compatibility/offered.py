@@ -61,7 +61,7 @@ COMMANDS = [
     *("lessons stats", "lessons search disk", "lessons add Rest.", "lessons scan"),
     *("lessons consolidate", "lessons score", "outbox", "outbox retry --target telegram:404"),
     *("outbox drop --all", "send file:sent hello", "cancel retrying", "run counter"),
-    *("replay counter", "backfill counter --from 2030-01-06 --to 2030-01-06"),
+    *("graduate", "replay counter", "backfill counter --from 2030-01-06 --to 2030-01-06"),
     *("run counter --dry-run", f"tick --wait --now {at('09:00')}", "new collector own"),
     *("add x --command true", "edit x --timeout 1m", "pause x", "resume x", "remove x"),
     *("install --launchd --print", "uninstall --launchd", "init {home}/another"),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner.api import Context, JobError
+from runner_builtins.tools.calls import capped
 
 MAX_INPUT_BYTES = 60_000  # Of all inputs together.
 
@@ -59,15 +60,6 @@ def read_text(ctx: Context, path: Path) -> str:
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
     raise JobError(f"{shown} {cause}", "bad_prompt")
-
-
-def capped(text: str, most_bytes: int) -> str:
-    data = text.encode(errors="replace")
-    if len(data) <= most_bytes:
-        return text
-    head, tail = data[: most_bytes * 3 // 4], data[-most_bytes // 4 :]
-    note = f"\n[… {len(data) - most_bytes:,} bytes cut …]\n"
-    return head.decode(errors="ignore") + note + tail.decode(errors="ignore")
 
 
 def _fed_texts(ctx: Context) -> Iterator[tuple[str, str, str]]:

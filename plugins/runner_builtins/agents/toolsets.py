@@ -15,12 +15,9 @@ from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, 
 from runner.api import Context, JobError
 from runner_builtins.agents import transcript
 from runner_builtins.agents.fields import toolsets_of
-from runner_builtins.agents.prompt import capped
 from runner_builtins.tools import calls
-from runner_builtins.tools.calls import Call, Record, Unsuccessful
+from runner_builtins.tools.calls import MAX_RESULT_BYTES, Call, Record, Unsuccessful, capped
 from runner_builtins.tools.files import stays_in_scratch
-
-MAX_RESULT_BYTES = 16_000
 
 
 def toolsets_for(ctx: Context) -> list[AbstractToolset[Any]]:

@@ -8,6 +8,8 @@ import msgspec
 
 from runner.api import Context
 
+MAX_RESULT_BYTES = 16_000
+
 
 class Call(msgspec.Struct, omit_defaults=True):
     tool: str
@@ -19,6 +21,15 @@ class Call(msgspec.Struct, omit_defaults=True):
 
 class Unsuccessful(str):
     """A tool's result that the model reads as any other, and that the record counts as failed."""
+
+
+def capped(text: str, most_bytes: int) -> str:
+    data = text.encode(errors="replace")
+    if len(data) <= most_bytes:
+        return text
+    head, tail = data[: most_bytes * 3 // 4], data[-most_bytes // 4 :]
+    note = f"\n[… {len(data) - most_bytes:,} bytes cut …]\n"
+    return head.decode(errors="ignore") + note + tail.decode(errors="ignore")
 
 
 def note(ctx: Context, call: Call) -> None:

@@ -76,7 +76,7 @@ def deny_command(reason: str, **given: Any) -> None:
 def _decide(
     decision: str, reason: str, run_id: int, question: int | None, via: str | None, as_json: bool
 ) -> None:
-    from runner.features.approvals.outsider import require_outside_any_run
+    from runner.engine.outsider import require_outside_any_run
 
     person = Person(account().pw_name, via or "command line", time.time())
     with Runtime(current_home()) as runtime:

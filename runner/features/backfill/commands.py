@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from runner.base.text import count, dollars
 from runner.base.times import iso
 from runner.console.options import command, current_home, instant_of, job_argument, json_option
-from runner.console.output import count, dollars, print_json, say, short_time
+from runner.console.output import print_json, say, short_time
 from runner.engine.manual import get_ready
 from runner.engine.runtime import Runtime
 from runner.features.backfill.plan import PRUNED, plan

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from runner.base.errors import RunnerError
+from runner.base.text import count
 from runner.console.options import command, current_home, json_option
-from runner.console.output import count, print_json, print_table, say, short_time
+from runner.console.output import print_json, print_table, say, short_time
 
 SECTION = "Set up"
 _FILE = click.Path(dir_okay=False, path_type=Path)

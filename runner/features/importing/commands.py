@@ -9,8 +9,9 @@ import click
 
 from runner.base.files import write_atomically
 from runner.base.home import Home
+from runner.base.text import count
 from runner.console.options import command, current_home, json_option
-from runner.console.output import count, print_json, print_table, say
+from runner.console.output import print_json, print_table, say
 from runner.engine.editing import editing
 from runner.engine.runtime import Runtime
 from runner.features.importing.audit import audit, foreign_subjects, own_subjects

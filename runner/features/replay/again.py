@@ -13,15 +13,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from runner.base.errors import RunnerError
 from runner.base.locks import job_lock_name, try_lock
 from runner.base.placeholders import slug
 from runner.engine.attempt import Attempt, StepOutput
-from runner.engine.manual import Busy, run_here
+from runner.engine.manual import Busy, run_here, stand_in_for
 from runner.engine.runtime import Runtime
 from runner.features.replay.case import Case
 from runner.ledger.database import Transaction
-from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.run import Run
 
@@ -74,16 +72,8 @@ def _beside_no_real_run(runtime: Runtime, job: Job, case: Case) -> Iterator[None
 
 
 def _enter(runtime: Runtime, tx: Transaction, job: Job, case: Case) -> Run:
-    now, name = runtime.clock.now(), f"{job.name} ({TRIGGER})"
-    row = tx.jobs.named(name) or tx.jobs.create(name)
-    if row.state != JobState.REMOVED:
-        raise RunnerError(f'a replay needs the name "{name}", which one of your jobs has')
-    if tx.runs.live(row.id):
-        raise Busy(f'"{job.name}" is being replayed already')
-    # As a removed job it is never scheduled, and retention clears it away.
-    row.spec = msgspec.json.encode(Job(name=name, timezone=job.timezone, timeout=job.timeout))
-    row.timezone, row.removed_at = job.timezone, now
-    tx.jobs.save(row)
+    now = runtime.clock.now()
+    stand_in = stand_in_for(tx, job, TRIGGER, now)
     today = tx.jobs.carried(case.run.job_id).get("checkpoint", b"")
-    tx.jobs.carry(row.id, "checkpoint", today if case.checkpoint is None else case.checkpoint)
-    return tx.runs.enter_unscheduled(row.id, TRIGGER, case.run.slot, now, record_only=True)
+    tx.jobs.carry(stand_in, "checkpoint", today if case.checkpoint is None else case.checkpoint)
+    return tx.runs.enter_unscheduled(stand_in, TRIGGER, case.run.slot, now, record_only=True)

@@ -7,8 +7,9 @@ import click
 import msgspec
 
 from runner.base.errors import RunnerError
+from runner.base.text import count, dollars
 from runner.console.options import command, current_home, job_argument, json_option
-from runner.console.output import count, dollars, print_json, say, short_time
+from runner.console.output import print_json, say, short_time
 from runner.engine.manual import get_ready
 from runner.engine.pool import start_workers
 from runner.engine.queue import workers_for_runs

@@ -1,0 +1,87 @@
+"""A script's part in a real run: in shadow, in the model's place, or under a spot check."""
+
+from collections.abc import Callable
+
+from runner.base.errors import JobError
+from runner.base.times import iso
+from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
+from runner.engine.perform import verify
+from runner.features.graduation.agreement import agrees
+from runner.features.graduation.candidate import Answer, Candidate
+from runner.features.graduation.cases import fed_text
+from runner.features.graduation.digests import digest_of, follow_edit
+from runner.features.graduation.state import SPOT_CHECK_EVERY, Note, Script, Verdict
+from runner.model.lifecycle import Status
+from runner.plugins.context import Input
+
+_MOST_KEPT = 2000  # Characters of an answer that disagrees.
+
+
+def answer(
+    attempt: Attempt,
+    collected: StepOutput | None,
+    ask_model: Callable[[], StepOutput],
+    script: Script,
+    note: Note,
+) -> StepOutput:
+    """Fills in `note`, from which the end of the run works out what follows for the script."""
+    runtime, job, context = attempt.runtime, attempt.job, attempt.context
+    follow_edit(script, digest_of(runtime.home, job, script.path))
+    note.digest, note.was_promoted = script.digest, script.is_promoted
+    inputs = list(context.inputs)
+    if collected:
+        inputs.append(Input(None, iso(collected.at or context.now(), job.zone), collected.text))
+    fed = fed_text(context.event, inputs)
+
+    candidate = Candidate(job, runtime.home.root / script.path, script.is_accepted)
+    said = candidate.answer(runtime, attempt.steps, attempt.run.id, attempt.run.slot, fed)
+    own = StepOutput(said.text, said.silence, "markdown", is_trusted=False, is_verified=True)
+    if script.is_promoted and not said.failure:
+        said = _if_as_expected(attempt, own, said)
+    if said.failure:
+        note.verdict, note.detail = (
+            Verdict.DECLINED if said.has_declined else Verdict.FAILED,
+            said.failure,
+        )
+        attempt.steps.log(f"The model is asked, since {note.in_words()}.")
+        return ask_model()
+
+    if not script.is_promoted:
+        reply: StepOutput | None = ask_model()
+    else:
+        reply = (
+            _spot_check(attempt, ask_model) if script.unchecked + 1 >= SPOT_CHECK_EVERY else None
+        )
+    if reply is None:
+        context.inputs, note.verdict = inputs, Verdict.ANSWERED
+        attempt.steps.show(own.text)
+        return own
+    note.verdict = Verdict.AGREED
+    if not agrees(said.text, reply.text, fed, script.agree):
+        note.verdict, note.detail = Verdict.DISAGREED, said.text[:_MOST_KEPT]
+        attempt.steps.log(f"The script disagreed. It said:\n{note.detail or '(nothing)'}")
+    return reply
+
+
+def _if_as_expected(attempt: Attempt, output: StepOutput, said: Answer) -> Answer:
+    try:
+        verify(attempt, output)
+    except JobError as error:
+        return Answer(failure=f"failed a check: {error}")
+    return said
+
+
+def _spot_check(attempt: Attempt, ask_model: Callable[[], StepOutput]) -> StepOutput | None:
+    """None if the model has no valid answer. The script's then stands, and the check stays due."""
+    try:
+        verify(attempt, reply := ask_model())
+        reply.is_verified = True
+        return reply
+    except AttemptEnded as ended:
+        if ended.outcome.status not in (Status.FAILED, Status.TIMEOUT):
+            raise
+        cause = ended.outcome.reason
+    except JobError as error:
+        cause = str(error)
+    attempt.steps.log(f"The spot check is put off, since the model failed: {cause}")
+    return None
