@@ -93,7 +93,7 @@ def _assembled(messages: list[Recorded]) -> int:
 
 
 def _words(text: str) -> set[str]:
-    return set(WORD.findall(text.casefold()))
+    return set(WORD.findall(NUMBER.sub(" ", text.casefold())))
 
 
 def _each_month(saved: Cost, runs: list[Recorded]) -> Cost:
