@@ -22,6 +22,13 @@ from runner.registry.targets import resolve_targets
 from runner.views.jobs import undelivered
 
 MAX_TEXT_BYTES = 1 << 20
+SHOWN_BY_DEFAULT = 30
+_limit_option = click.option(
+    "--limit",
+    type=click.IntRange(0, 10**9),
+    metavar="N",
+    help=f"The oldest N messages; 0 for all. Default: {SHOWN_BY_DEFAULT}, and all with --json.",
+)
 
 
 @command("send")
@@ -67,27 +74,32 @@ def _report(states: list[dict[str, Any]], as_json: bool) -> int:
 
 
 @click.group("outbox", invoke_without_command=True)
+@_limit_option
 @json_option
 @home_option
 @click.pass_context
-def outbox_command(ctx: click.Context, as_json: bool) -> None:
+def outbox_command(ctx: click.Context, limit: int | None, as_json: bool) -> None:
     """List the messages that have not arrived; retry or drop them."""
     if not ctx.invoked_subcommand:
-        ctx.invoke(_list, as_json=as_json)
+        ctx.invoke(_list, limit=limit, as_json=as_json)
 
 
 @command("list")
+@_limit_option
 @json_option
-def _list(as_json: bool) -> None:
+def _list(limit: int | None, as_json: bool) -> None:
     """List the messages that are pending or dead."""
     home = current_home()
     home.require_registry()
     with Ledger(home, read_only=True) as ledger:
-        messages = undelivered(ledger)
+        messages = undelivered(ledger, SHOWN_BY_DEFAULT if limit is None and not as_json else limit)
+        counts = ledger.messages.counts(stuck_before=0)
     if as_json:
         print_json(messages)
     elif messages:
         print_table(("ID", "JOB", "TARGET", "QUEUED", "STATUS", "DETAIL"), map(_row, messages))
+        if more := max(0, counts["pending"] + counts["dead"] - len(messages)):
+            say(f"And {more:,} more; `--limit 0` shows all.")
     else:
         say("Nothing is waiting.")
 

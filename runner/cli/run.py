@@ -18,7 +18,7 @@ from runner.console.options import command, current_home, instant_of, job_argume
 from runner.console.output import print_facts, print_json, say
 from runner.engine.cancel import cancel
 from runner.engine.history import entry_of
-from runner.engine.manual import get_ready, run_now
+from runner.engine.manual import get_ready, run_again, run_now
 from runner.engine.runtime import Runtime
 from runner.engine.watchdog import resume_stopped_workers
 from runner.model.job import Job
@@ -32,11 +32,13 @@ from runner.views.overrides import with_overrides
 from runner.views.preview import preview
 
 _MAX_WAITING_CHUNKS = 512
+RUN_ID = click.IntRange(1, 2**62)
 
 
 @command("run")
 @job_argument()
 @click.option("--slot", metavar="TIME", help="Run as if for this slot, or for this day's first.")
+@click.option("--again", type=RUN_ID, metavar="ID", help="Repeat this run, for its slot or event.")
 @click.option("--dry-run", is_flag=True, help="Show what would be started, and execute nothing.")
 @click.option("--no-deliver", is_flag=True, help="Run, but send, save and remember nothing.")
 @click.option("--param", "params", multiple=True, metavar="KEY=VALUE", help="For this run only.")
@@ -45,10 +47,18 @@ _MAX_WAITING_CHUNKS = 512
 @click.option("--prompt", metavar="TEXT", help="In place of the job's prompt.")
 @json_option
 def run_command(
-    name: str, slot: str | None, dry_run: bool, no_deliver: bool, as_json: bool, **flags: Any
+    name: str,
+    slot: str | None,
+    again: int | None,
+    dry_run: bool,
+    no_deliver: bool,
+    as_json: bool,
+    **flags: Any,
 ) -> int:
     """Run a job now, as a tick would, and show its output."""
     home, overrides = current_home(), overrides_from(flags)
+    if again and (slot or dry_run or no_deliver or overrides):
+        raise click.UsageError("--again repeats a run as it was, and goes only with --json")
     registry = load_registry(home).require_usable()
     job = with_overrides(home, registry.job(name), overrides)
     instant = _slot_named(slot, job) if slot else int(time.time())
@@ -66,7 +76,10 @@ def run_command(
             "is_past": is_past,
             **_as_stored(runtime, job, overrides),
         }
-        run_id = run_now(runtime, job, instant, echo, Trigger.MANUAL, **kind)
+        if again:
+            run_id = run_again(runtime, job, again, echo)
+        else:
+            run_id = run_now(runtime, job, instant, echo, Trigger.MANUAL, **kind)
         entry = entry_of(runtime.ledger, run_id)
         assert entry
         output = runtime.ledger.runs.logs(run_id, entry["attempt"]).get("output")
@@ -147,18 +160,20 @@ def _print_preview(facts: dict[str, Any]) -> None:
 
 @command("cancel")
 @job_argument()
+@click.option("--run", "only", type=RUN_ID, metavar="ID", help="Only this run.")
 @click.option("--force", is_flag=True, help="Write off a run whose host or queue does not answer.")
 @json_option
-def cancel_command(name: str, force: bool, as_json: bool) -> int:
+def cancel_command(name: str, only: int | None, force: bool, as_json: bool) -> int:
     """Stop a job's running run, and drop its queued ones."""
     resume_stopped_workers(current_home())
     with Runtime(current_home()) as runtime:
         row = job_row(runtime.home, runtime.ledger, name)
-        runs = cancel(runtime, row.id, force) if row else []
+        runs = cancel(runtime, row.id, force, only) if row else []
         entries = list(filter(None, (entry_of(runtime.ledger, run.id) for run in runs)))
     if as_json:
         print_json(entries)
     else:
         ended = [f"run {entry['id']}: {outcome_in_words(entry)}" for entry in entries]
-        say("\n".join(ended) or f'"{name}" is not running.')
+        subject = f'Run {only} of "{name}"' if only else f'"{name}"'
+        say("\n".join(ended) or f"{subject} is not running.")
     return 0 if entries else 1

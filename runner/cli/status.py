@@ -92,9 +92,8 @@ def why_command(name: str, at: str | None, as_json: bool) -> None:
     if as_json:
         print_json(story)
         return
-    lines = (
-        story["story"] + [""] * bool(story["next"]) + [f"Next: {each}" for each in story["next"]]
-    )
+    advice = ["", f"Next: {' '.join(story['next'])}"] if story["next"] else []
+    lines = story["story"] + advice
     say(
         "\n".join(
             fill(line, terminal_width(), subsequent_indent="  ", break_on_hyphens=False)

@@ -15,19 +15,19 @@ from runner.model.slots import Verdict
 from runner.process.scratch import Scratch
 
 
-def cancel(runtime: Runtime, job_id: int, force: bool) -> list[Run]:
-    """Cancels the job's live runs, and waits for them to end."""
+def cancel(runtime: Runtime, job_id: int, force: bool, only: int | None = None) -> list[Run]:
+    """Cancels the job's live runs, or `only` the one with that id, and waits for them to end."""
     ledger = runtime.ledger
     take_charge(runtime)
     with ledger.transaction() as tx:
-        live = tx.runs.live(job_id)
-        cancel_queued(tx, job_id, Reason.CANCELLED, runtime.clock.now())
-        running = [run for run in tx.runs.live(job_id) if not run.is_delegated]
+        live = [run for run in tx.runs.live(job_id) if only in (None, run.id)]
+        cancel_queued(tx, live, Reason.CANCELLED, runtime.clock.now())
+        running = [run for run in live if run.status is Status.RUNNING and not run.is_delegated]
         for run in running:
             with suppress(FileNotFoundError):  # Its folder is gone, and so is its worker.
                 Scratch(runtime.home, run.id).cancel.touch()
     for feature in features():
-        feature.await_cancellation(runtime, job_id, force=force)
+        feature.await_cancellation(runtime, live, force=force)
     end_stuck_workers(runtime, running)
     recover(runtime)
     report_ends(runtime)
@@ -37,11 +37,11 @@ def cancel(runtime: Runtime, job_id: int, force: bool) -> list[Run]:
     return live
 
 
-def cancel_queued(tx: Transaction, job_id: int, code: Reason, now: float) -> None:
+def cancel_queued(tx: Transaction, live: list[Run], code: Reason, now: float) -> None:
     """A delegated run ends only when its queue has confirmed that it did not start."""
-    for feature in features():
-        feature.cancel_requested(tx, job_id, code)
-    for run in tx.runs.live(job_id):
+    for run in live:
+        for feature in features():
+            feature.cancel_requested(tx, run, code)
         if run.status is Status.QUEUED and not run.is_delegated:
             cancel_run(tx, run, code, now)
 

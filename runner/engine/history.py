@@ -5,10 +5,12 @@ from typing import Any
 
 import msgspec
 
+from runner.base.text import without_terminal_codes
 from runner.base.times import iso, zone_named
 from runner.engine.hooks import features
 from runner.ledger.database import Ledger
 from runner.ledger.history import find_runs
+from runner.model.run import Reason
 from runner.secrets import hide_credentials
 
 
@@ -36,11 +38,12 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> dict[str, Any]:
         "trigger": row["trigger"],
         "attempt": row["attempt"],
         "status": row["status"],
-        "reason": row["reason"],
+        "reason": row["reason"] and without_terminal_codes(row["reason"]),
         "reason_code": row["reason_code"],
         "silent": bool(row["silent"]),
         "started_at": time("started_at"),
         "finished_at": time("finished_at"),
+        "retry_at": time("not_before") if row["reason_code"] == Reason.RETRY else None,
         "exit_code": row["exit_code"],
         "queue": row["queue"],
         "host": row["host"],

@@ -176,13 +176,13 @@ class EngineHooks:
         """Takes over `runner run` for a job that does not run here."""
         return None
 
-    def cancel_requested(self, tx: Transaction, job_id: int, code: str) -> None:
+    def cancel_requested(self, tx: Transaction, run: Run, code: str) -> None:
         pass
 
     def withdrawal_requested(self, tx: Transaction, run: Run, code: str) -> None:
         """The run is to be taken back, unless it has started."""
 
-    def await_cancellation(self, runtime: Runtime, job_id: int, *, force: bool) -> None:
+    def await_cancellation(self, runtime: Runtime, runs: list[Run], *, force: bool) -> None:
         pass
 
     def export_run(

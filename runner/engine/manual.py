@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import msgspec
+from msgspec.structs import replace
 
 from runner.base.disk import require_room
 from runner.base.errors import RunnerError
@@ -20,7 +21,7 @@ from runner.ledger.database import Transaction
 from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.lifecycle import Status
-from runner.model.run import Run, Trigger
+from runner.model.run import Reason, Run, Trigger
 from runner.model.slots import is_superseded
 from runner.process.steps import Echo
 
@@ -111,12 +112,34 @@ def run_here(
 
 
 def enter_again(tx: Transaction, earlier: Run, job: Job, now: float) -> Run:
+    """As `enter_for_cause`; but if later slots have come, a run for now is what is wanted."""
+    if not tx.runs.payload(earlier.id) and is_superseded(job, earlier.slot, now):
+        earlier = replace(earlier, slot=int(now))
+    return enter_for_cause(tx, earlier, job, now)
+
+
+def enter_for_cause(tx: Transaction, earlier: Run, job: Job, now: float) -> Run:
     """Queues a run by hand that has the cause of an earlier one: its slot, upstream and event."""
     event = tx.runs.payload(earlier.id)
-    # If later slots have come, the job has gone on, and a run for now is what is wanted.
-    slot = int(now) if not event and is_superseded(job, earlier.slot, now) else earlier.slot
-    cause = {"upstream": earlier.upstream, "is_past": bool(event and earlier.is_past)}
-    run = tx.runs.enter_unscheduled(free_job(tx, job), Trigger.MANUAL, slot, now, **cause)
+    is_past = earlier.is_past if event else is_superseded(job, earlier.slot, now)
+    cause = {"upstream": earlier.upstream, "is_past": is_past}
+    run = tx.runs.enter_unscheduled(free_job(tx, job), Trigger.MANUAL, earlier.slot, now, **cause)
     if event:
         tx.runs.keep_payload(run.id, event)
     return run
+
+
+def run_again(runtime: Runtime, job: Job, run_id: int, echo: Echo) -> int:
+    """A run that waits for a retry has it now. Any other is repeated as a new run."""
+
+    def enter(tx: Transaction) -> Run:
+        earlier = tx.runs.get(run_id) if tx.runs.exists(run_id) else None
+        if not (earlier and tx.jobs.get(earlier.job_id).name == job.name):
+            raise RunnerError(f'"{job.name}" has no run {run_id}; see `runner history`')
+        if earlier.record_only or earlier.is_muted or earlier.has_overrides:
+            raise RunnerError(f"run {run_id} was started with options; repeat its command")
+        if earlier.reason_code == Reason.RETRY and not earlier.is_delegated:
+            return earlier
+        return enter_for_cause(tx, earlier, job, runtime.clock.now())
+
+    return run_entered(runtime, job, enter, echo)

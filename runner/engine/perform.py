@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar, cast
 from runner.base.errors import JobError, RunnerError, explain
 from runner.base.files import write_atomically
 from runner.base.placeholders import expand_path
+from runner.base.text import without_terminal_codes
 from runner.base.times import span_of_days
 from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
 from runner.engine.hooks import features
@@ -241,7 +242,7 @@ def _guarded(attempt: Attempt, step: Callable[[], Ending]) -> Ending | Result:
 
 
 def _safe(attempt: Attempt, reason: str) -> str:
-    return attempt.secrets.redactor.text(reason)[:_MAX_REASON]
+    return attempt.secrets.redactor.text(without_terminal_codes(reason))[:_MAX_REASON]
 
 
 def _read_checkpoint(attempt: Attempt) -> bytes:

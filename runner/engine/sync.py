@@ -147,7 +147,7 @@ def _update_job(
             _miss_stale_runs(tx, row, job, now)
     if state in _STOPPED:
         row.next_slot = row.boot = None
-        cancel_queued(tx, row.id, Reason(state), now)
+        cancel_queued(tx, tx.runs.live(row.id), Reason(state), now)
     row.state, row.spec, row.lane, row.removed_at = state, spec, lane, None if entry else now
     tx.jobs.save(row)
 

@@ -14,6 +14,7 @@ def find_runs(
     until: float | None = None,
     ids: range | None = None,
     started: bool = False,
+    with_event: bool = False,
     statuses: Sequence[str] = (),
     limit: int | None = None,
 ) -> list[sqlite3.Row]:
@@ -29,6 +30,8 @@ def find_runs(
         conditions.append(f"runs.id >= {ids.start:d} AND runs.id < {ids.stop:d}")
     if started:
         conditions.append("attempt > 0")
+    if with_event:
+        conditions.append("upstream IS NULL AND runs.id IN (SELECT run FROM payloads)")
     if statuses:
         conditions.append(f"status IN ({', '.join('?' * len(statuses))})")
     return db.query(
@@ -54,9 +57,34 @@ def last_started(db: Reader) -> dict[int, sqlite3.Row]:
 
 
 def recent_outcomes(db: Reader, job_name: str, limit: int) -> list[sqlite3.Row]:
-    query = """SELECT id, status, silent FROM runs WHERE job = (SELECT id FROM jobs WHERE name = ?)
-               ORDER BY id DESC LIMIT ?"""
+    query = """SELECT id, status, silent, max(0, finished_at - started_at) AS seconds FROM runs
+               WHERE job = (SELECT id FROM jobs WHERE name = ?) ORDER BY id DESC LIMIT ?"""
     return db.query(query, job_name, limit).fetchall()
+
+
+def last_failure(db: Reader, job_id: int) -> int | None:
+    query = """SELECT max(id) FROM runs INDEXED BY runs_failed
+               WHERE job = ? AND status IN ('failed', 'timeout', 'interrupted', 'missed')"""
+    run_id: int | None = db.value(query, job_id)
+    return run_id
+
+
+def outcomes_by_slot(db: Reader, job_id: int, start: int, step: int) -> list[sqlite3.Row]:
+    """For each `step` from `start` and each status, the number of `runs` and the newest `id`.
+
+    An entry that stands for several slots has a row to itself.
+    """
+    return db.query(
+        """SELECT max(id) AS id, status, slot, last_slot, count(*) AS runs
+           FROM runs INDEXED BY runs_of_job
+           WHERE job = :job AND last_slot >= :start AND id > coalesce((
+               SELECT id FROM runs INDEXED BY runs_of_job
+               WHERE job = :job AND claimed_at < :start ORDER BY id DESC LIMIT 1), 0)
+           GROUP BY (slot - :start) / :step, status, iif(slots > 1, id, 0)""",
+        job=job_id,
+        start=start,
+        step=step,
+    ).fetchall()
 
 
 def outcomes_by_hour(db: Reader, start: float, hours: int) -> list[sqlite3.Row]:

@@ -66,14 +66,15 @@ class Messages:
         query = "SELECT name, data FROM attachments WHERE message = ? ORDER BY rowid"
         return self._db.query(query, message_id).fetchall()
 
-    def undelivered(self) -> list[sqlite3.Row]:
+    def undelivered(self, limit: int | None = None, offset: int = 0) -> list[sqlite3.Row]:
         return self._db.query(
             """SELECT id, run, target, status, attempts, error, queued_at, parts_sent,
                       max(not_before, release_at) AS not_before,
                       json_array_length(CAST(parts AS TEXT)) AS parts,
                       json_extract(CAST(content AS TEXT), '$.job') AS job,
                       substr(json_extract(CAST(content AS TEXT), '$.text'), 1, 200) AS preview
-               FROM messages WHERE content IS NOT NULL ORDER BY id"""
+               FROM messages WHERE content IS NOT NULL ORDER BY id LIMIT ? OFFSET ?""",
+            *(limit or -1, offset),
         ).fetchall()
 
     def counts(self, stuck_before: float) -> dict[str, int]:

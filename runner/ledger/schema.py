@@ -251,6 +251,9 @@ MIGRATIONS = [
     );
     """,
     """
+    CREATE INDEX runs_failed ON runs (job, id)
+    WHERE status IN ('failed', 'timeout', 'interrupted', 'missed');
+
     CREATE TABLE graduations (
         job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
         state BLOB NOT NULL

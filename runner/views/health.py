@@ -43,6 +43,7 @@ class Health:
         for run in ledger.runs.all_live():
             self.live.setdefault(run.job_id, []).append(run)
 
+        self._bad = last_results(ledger, _BAD_RESULTS)
         self.failing = list(self._bad_results())
         self.overdue = {job.name: slot for row, job in self.active if (slot := self._overdue(row))}
         self.findings = self._ask_plugins(registry, jobs) if registry else []
@@ -58,6 +59,10 @@ class Health:
             reason = (entry_of(self._ledger, run.id) or {}).get("reason")
             return {"ok": True, "state": _WAITS.get(run.reason_code, run.status), "reason": reason}
         is_paused = entry.is_paused or (entry.job and not entry.job.enabled)
+        if is_paused and row and row.last_result in self._bad:
+            result = entry_of(self._ledger, row.last_result) or {}
+            reason = f"it was failing: {result['reason'] or result['status']}"
+            return {"ok": True, "state": "paused", "reason": reason}
         return {"ok": True, "state": "paused" if is_paused else "well", "reason": None}
 
     def _ailments(self) -> Iterator[Ailment]:
@@ -82,8 +87,7 @@ class Health:
 
     def _bad_results(self) -> Iterator[dict[str, Any]]:
         """A slot that was skipped since then says nothing about whether the job works."""
-        bad = last_results(self._ledger, _BAD_RESULTS)
-        results = (row.last_result for row, _ in self.active if row.last_result in bad)
+        results = (row.last_result for row, _ in self.active if row.last_result in self._bad)
         return filter(None, (entry_of(self._ledger, run_id) for run_id in results if run_id))
 
     def _overdue(self, row: JobRow) -> int | None:

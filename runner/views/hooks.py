@@ -36,6 +36,12 @@ class Ailment(NamedTuple):
     reason: str
 
 
+class Feed(NamedTuple):
+    source: str
+    job: str
+    how: str  # The job ___ the source.
+
+
 class ViewHooks:
     advice: Mapping[str, Advice] = MappingProxyType({})  # By reason code.
     causes: Mapping[str, str] = MappingProxyType({})  # By trigger: "It was started ___".
@@ -78,6 +84,10 @@ class ViewHooks:
     def links(self, registry: Registry, name: str) -> dict[str, Any]:
         """For `show --json`."""
         return {}
+
+    def feeds(self, registry: Registry) -> Iterable[Feed]:
+        """Which job starts another, or gives it its output."""
+        return ()
 
     def facts(self, home: Home, ledger: Ledger, row: JobRow, job: Job) -> dict[str, Any]:
         """For `facts` in `show --json`. Each value is an object with at least `in_words`."""

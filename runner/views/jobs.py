@@ -9,7 +9,7 @@ from runner.base.text import map_texts
 from runner.base.times import HOUR, MINUTE, iso, start_of_minute, zone_named
 from runner.engine.history import history, shown_delivery
 from runner.ledger.database import Ledger
-from runner.ledger.history import last_started, outcomes_by_hour
+from runner.ledger.history import last_started, outcomes_by_hour, recent_outcomes
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.slots import is_always_quiet, upcoming
@@ -136,6 +136,14 @@ def job_details(
     }
 
 
+def recent_runs(ledger: Ledger, entry: Entry, limit: int) -> list[dict[str, Any]]:
+    runs = list(map(dict, recent_outcomes(ledger, entry.name or "", limit)))
+    ids, costs = [run["id"] for run in runs], dict[int, float]()
+    for feature in view_hooks():
+        costs |= feature.costs_of_runs(ledger, entry.job, ids) if entry.job else {}
+    return [run | {"cost_usd": costs.get(run["id"])} for run in runs]
+
+
 def past_hours(ledger: Ledger, now: float, hours: int) -> dict[str, list[dict[str, int]]]:
     found: dict[str, list[dict[str, int]]] = {}
     for name, hour, status, number in outcomes_by_hour(ledger, now - hours * HOUR, hours):
@@ -145,10 +153,10 @@ def past_hours(ledger: Ledger, now: float, hours: int) -> dict[str, list[dict[st
     return found
 
 
-def undelivered(ledger: Ledger) -> list[dict[str, Any]]:
+def undelivered(ledger: Ledger, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
     """The elements of `outbox --json`."""
     zone, messages = ledger.settings().zone, []
-    for row in ledger.messages.undelivered():
+    for row in ledger.messages.undelivered(limit, offset):
         message = shown_delivery(row) | {"parts": row["parts"] or 1}
         not_before = message.pop("not_before")
         message["queued_at"] = iso(row["queued_at"], zone)

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,11 +13,11 @@ from zoneinfo import ZoneInfo
 
 from runner.base.errors import EXPECTED, BrokenRegistry, RunnerError
 from runner.base.home import Home
+from runner.base.text import map_texts
 from runner.base.times import HOUR, parse_duration, parse_instant
 from runner.engine.history import entry_of, history
 from runner.engine.sync import known_to_ticks
 from runner.ledger.database import Ledger
-from runner.ledger.history import recent_outcomes
 from runner.model.lifecycle import LIVE, Status
 from runner.plugins.boundary import failure_of, handling_failures
 from runner.plugins.catalog import Plugin
@@ -28,11 +26,16 @@ from runner.registry.job_reader import Entry
 from runner.registry.validate import Registry, load_registry
 from runner.secrets import Secrets
 from runner.views import jobs as job_views
+from runner.views.commands import Commands
 from runner.views.health import Health
+from runner.views.hooks import view_hooks
 from runner.views.outlook import outlook
+from runner.views.overview import Selection, page_of_jobs
+from runner.views.present import lead_with_present
 from runner.views.status import status
 from runner.views.story import Story
-from runner.views.why import lead_with_health, why
+from runner.views.timeline import timeline
+from runner.views.why import why
 
 Json = dict[str, Any]
 
@@ -53,11 +56,19 @@ class Operator:
         return Operator(self._home)
 
     def status(self) -> Json:
-        try:
-            registry: Registry | BrokenRegistry = self._registry
-        except BrokenRegistry as error:
-            registry = error
-        return status(self._home, registry, self._now)
+        return status(self._home, self._registry_or_fault(), self._now)
+
+    def overview(
+        self, search: str = "", group: str | None = None, offset: int = 0, limit: int = 50
+    ) -> Json:
+        """As `status`, with one `page` of the jobs."""
+        read, wanted = self._registry_or_fault(), Selection(search, group, offset, limit)
+        registry = read if isinstance(read, Registry) else None
+
+        def page(ledger: Ledger, health: Health) -> Json:
+            return page_of_jobs(ledger, health, registry, wanted, self._now)
+
+        return status(self._home, read, self._now, page)
 
     def jobs(
         self, recent: int = 0, *, names: Collection[str] | None = None, brief: bool = False
@@ -73,8 +84,8 @@ class Operator:
             jobs: list[Json] = [
                 summaries.of(each) | {"health": health.of(each)} for each in entries
             ]
-            for job in jobs if recent else ():
-                job["recent"] = list(map(dict, recent_outcomes(ledger, job["name"] or "", recent)))
+            for job, entry in zip(jobs, entries, strict=True) if recent else ():
+                job["recent"] = job_views.recent_runs(ledger, entry, recent)
         return jobs
 
     def show(self, job: str) -> Json:
@@ -86,12 +97,14 @@ class Operator:
     def why(self, job: str, at: str | None = None) -> Json:
         with self._ledger() as ledger:
             entry = self._entry_or_last_copy(job, ledger)
+            read = self._registry_or_fault()
             zone = entry.job.zone if entry.job else self._registry.settings.zone
             moment = self._moment(at, zone) if at else None
             story = why(self._home, ledger, entry, moment, self._now)
-            with suppress(BrokenRegistry):
-                if moment is None:
-                    lead_with_health(story, Health(self._home, ledger, self._registry, self._now))
+            if moment is None:
+                registry = read if isinstance(read, Registry) else None
+                health = Health(self._home, ledger, registry, self._now)
+                lead_with_present(story, ledger, health, entry)
         with suppress(BrokenRegistry):
             self._ask_plugins(story)
         return story.as_json()
@@ -106,6 +119,7 @@ class Operator:
         since: str | None = None,
         until: str | None = None,
         after_id: int = 0,
+        before_id: int | None = None,
     ) -> list[Json]:
         with self._ledger() as ledger:
             rows = [job_views.job_row(self._home, ledger, job)] if job else None
@@ -118,7 +132,7 @@ class Operator:
             return history(
                 ledger,
                 job_ids=ids,
-                ids=range(after_id + 1, 2**62) if after_id else None,
+                ids=range(after_id + 1, before_id or 2**62) if after_id or before_id else None,
                 statuses=statuses,
                 since=start,
                 until=end,
@@ -126,21 +140,38 @@ class Operator:
             )
 
     def run(self, run_id: int, attempt: int | None = None) -> Json:
-        """A history entry, with its `stdout`, `stderr` and `output`."""
+        """A history entry, with its `stdout`, `stderr`, `output`, `event` and `timezone`."""
         so_far = Scratch(self._home, run_id).logs()
         with self._ledger() as ledger:
             if not (0 < run_id < 2**62 and (entry := entry_of(ledger, run_id))):
                 raise RunnerError(f"there is no run {run_id}; it may have been pruned")
-            logs = (
-                so_far
-                if entry["status"] == Status.RUNNING
-                else ledger.runs.logs(run_id, attempt or entry["attempt"])
-            )
+            attempt = min(attempt or entry["attempt"], 2**62)
+            is_live = (entry["status"], entry["attempt"]) == (Status.RUNNING, attempt)
+            logs = so_far if is_live else ledger.runs.logs(run_id, attempt)
+            row = ledger.jobs.named(entry["job"])
+            entry |= {"event": self._event(ledger, run_id), "timezone": row and row.timezone}
         return entry | {name: logs.get(name, "") for name in ("stdout", "stderr", "output")}
 
-    def outbox(self) -> list[Json]:
+    def events(self, limit: int = 50, before_id: int | None = None) -> list[Json]:
+        """The history entries of the runs that had an `event`, other than another run's end."""
         with self._ledger() as ledger:
-            return job_views.undelivered(ledger)
+            runs = history(ledger, with_event=True, ids=range(before_id or 2**62), limit=limit)
+            return [run | {"event": self._event(ledger, run["id"])} for run in runs]
+
+    def feeds(self) -> list[Json]:
+        found = (each for feature in view_hooks() for each in feature.feeds(self._registry))
+        return [each._asdict() for each in found]
+
+    def outbox(self, limit: int | None = None, offset: int = 0) -> list[Json]:
+        with self._ledger() as ledger:
+            return job_views.undelivered(ledger, limit, offset)
+
+    def timeline(self, names: Collection[str], seconds_a_step: int, past: int, ahead: int) -> Json:
+        read = self._registry_or_fault()
+        jobs = {job.name: job for job in read.jobs} if isinstance(read, Registry) else {}
+        with self._ledger() as ledger:
+            chosen = {name: jobs.get(name) for name in names}
+            return timeline(ledger, chosen, self._now, seconds_a_step, past, ahead)
 
     def outlook(
         self, hours_a_cell: int, cells: int, start: float | None = None, job: str | None = None
@@ -161,18 +192,25 @@ class Operator:
 
     def command(self, *words: str) -> Any:
         """Runs a command with `--json`, so that every change takes the one tested way."""
-        done = subprocess.run(self._argv(words), capture_output=True, stdin=subprocess.DEVNULL)
-        if not done.stdout:
-            raise RunnerError(done.stderr.decode(errors="replace").strip().removeprefix("runner: "))
-        return json.loads(done.stdout)
+        return Commands(self.home).run(words)
 
-    def start(self, job: str) -> None:
-        """Starts a run by hand, which outlives this process."""
-        if live := self.history(self._registry.job(job).name, statuses=LIVE, limit=1):
+    def start(self, job: str, again: int | None = None) -> int:
+        """Starts a run by hand, which outlives this process, and returns its id."""
+        words = ["run", *([f"--again={again}"] if again else []), "--", job]
+
+        def newest() -> set[tuple[int, int]]:
+            runs = self.history(job, limit=1) + ([self.run(again)] if again else [])
+            return {(run["id"], run["attempt"]) for run in runs}
+
+        before = newest()
+        live = self.history(self._registry.job(job).name, statuses=LIVE, limit=1)
+        if live and not (again and self.run(again)["retry_at"]):
             raise RunnerError(f'"{job}" is already {live[0]["status"]}')
-        quiet = subprocess.DEVNULL
-        argv = self._argv(["run", "--", job])
-        subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+        return Commands(self.home).start(words, lambda: max(newest() - before, default=None))[0]
+
+    def _event(self, ledger: Ledger, run_id: int) -> Any:
+        event = json.loads(ledger.runs.payload(run_id) or b"null")
+        return event and map_texts(event, Secrets(self._home, ledger.settings()).redactor.text)
 
     def _ask_plugins(self, story: Story) -> None:
         def on_failure(plugin: Plugin, error: BaseException) -> None:
@@ -192,11 +230,6 @@ class Operator:
                 raise
             return Entry("", None, row.name, row.job(), [])
 
-    def _argv(self, words: Sequence[str]) -> list[str]:
-        split = words.index("--") if "--" in words else len(words)
-        runner = [sys.executable, "-P", "-m", "runner", "--home", str(self.home)]
-        return [*runner, *words[:split], "--json", *words[split:]]
-
     def _moment(self, text: str, zone: ZoneInfo) -> float:
         """An ISO time; or, in the past, a time of day such as 08:30 or an age such as 2h."""
         try:
@@ -211,6 +244,12 @@ class Operator:
             return parse_instant(text, zone)
         except ValueError as error:
             raise RunnerError(str(error)) from None
+
+    def _registry_or_fault(self) -> Registry | BrokenRegistry:
+        try:
+            return self._registry
+        except BrokenRegistry as error:
+            return error
 
     @cached_property
     def _registry(self) -> Registry:

@@ -1,7 +1,7 @@
 """Whether all is well. Its cost depends on the number of jobs, not on the length of history."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from runner.base.disk import full_disk
@@ -17,27 +17,38 @@ from runner.registry.validate import Registry
 from runner.views.health import LONG_WAIT, Health
 from runner.views.hooks import Ailment, view_hooks
 
+Json = dict[str, Any]
+More = Callable[[Ledger, Health], Json]
 
-def status(home: Home, registry: Registry | BrokenRegistry, now: float) -> dict[str, Any]:
-    """The result of `status --json`."""
+
+def status(
+    home: Home, registry: Registry | BrokenRegistry, now: float, more: More | None = None
+) -> Json:
+    """The result of `status --json`. `more` adds keys that need the same look at the home."""
+
+    def report(ledger: Ledger, fault: HomeFault | None) -> Json:
+        health = Health(home, ledger, registry if isinstance(registry, Registry) else None, now)
+        added = more(ledger, health) if more else {}
+        return _status(home, ledger, registry, health, now, fault) | added
+
     try:
         with Ledger(home, read_only=True) as ledger:
             ledger.check()
-            return _status(home, ledger, registry, now, None)
+            return report(ledger, None)
     except HomeFault as fault:
         with Ledger.blank() as ledger:
-            return _status(home, ledger, registry, now, fault)
+            return report(ledger, fault)
 
 
 def _status(
     home: Home,
     ledger: Ledger,
     read: Registry | BrokenRegistry,
+    health: Health,
     now: float,
     fault: HomeFault | None,
-) -> dict[str, Any]:
+) -> Json:
     registry = read if isinstance(read, Registry) else None
-    health = Health(home, ledger, registry, now)
     report = _facts(home, ledger, registry, health, now)
 
     of_home = [f"Nothing can run: {fault}."] if (fault := fault or full_disk(home)) else []
@@ -59,6 +70,7 @@ def _status(
     oddities = [each for hooks in view_hooks() for each in hooks.oddities(ledger, well, present)]
     return {
         "ok": not attention,
+        "registry_fault": None if registry else str(read),
         "attention": attention,
         "troubles": [each._asdict() for each in ailments],
         "worth_a_look": [{"job": job, "reason": reason} for job, reason in oddities],
@@ -69,11 +81,12 @@ def _status(
 
 def _facts(
     home: Home, ledger: Ledger, registry: Registry | None, health: Health, now: float
-) -> dict[str, Any]:
+) -> Json:
     entries = registry.entries if registry else []
     zone, tick = (registry.settings if registry else ledger.settings()).zone, last_tick(home)
     live = [run for runs in health.live.values() for run in runs]
     return {
+        "timezone": zone.key,
         "last_tick": None if tick is None else iso(tick, zone),
         "last_tick_age_seconds": None if tick is None else max(0, int(now - tick)),
         "jobs": {

@@ -20,6 +20,7 @@ class Story(msgspec.Struct):
     slot: int | None = None
     run: dict[str, Any] | None = None
     step: str | None = None
+    present: list[str] = []  # How the job is now, which comes before the story of the slot.
     sentences: list[str] = []
     advice: list[str] = []
 
@@ -34,7 +35,8 @@ class Story(msgspec.Struct):
             "slot": iso(self.slot, self.job.zone) if self.job and self.slot else None,
             "verdict": self.verdict,
             "step": self.step,
-            "story": self.sentences,
+            "present": self.present,
+            "story": self.present + self.sentences,
             "next": [advice.replace("{job}", name) for advice in dict.fromkeys(self.advice)],
             "run": self.run,
         }

@@ -16,7 +16,6 @@ from runner.model.lifecycle import Status
 from runner.model.run import Reason, Trigger
 from runner.registry.job_reader import Entry
 from runner.views.advice import ADVICE, UNKNOWN_FAILURE
-from runner.views.health import Health
 from runner.views.hooks import view_hooks
 from runner.views.jobs import other_starts
 from runner.views.story import Story
@@ -56,17 +55,6 @@ def why(home: Home, ledger: Ledger, entry: Entry, at: float | None, now: float) 
     return story
 
 
-def lead_with_health(story: Story, health: Health) -> None:
-    """The latest slot may be a skipped or a good one, while the job is not well."""
-    lead = [each.reason for each in health.ailments if each[:2] == (story.name, "flagged")]
-    for run in health.failing:
-        if run["job"] == story.name and run["id"] != (story.run or {}).get("id"):
-            reason = (run["reason"] or "").rstrip(".")
-            lead.insert(0, f"It is failing: run {run['id']} ended as {run['status']} ({reason}).")
-            story.advice.insert(0, f"Read `runner logs {{job}} --run {run['id']}`.")
-    story.sentences[:0] = lead
-
-
 class _Narrator:
     """Adds sentences to a story. The methods that return text return its verdict."""
 
@@ -85,7 +73,8 @@ class _Narrator:
             self._say(f"It was not due at {when}. This is about the time before.")
         if story.run:
             verdict = self._tell_run(job, story.run)
-            self._tell_later_run(story.run, at)
+            if at is not None:
+                self._tell_later_run(story.run, at)
         else:
             verdict = self._tell_absence(job, due) if due else self._tell_no_slot(job)
         for feature in view_hooks():
@@ -94,10 +83,6 @@ class _Narrator:
             for feature in view_hooks():
                 for _, oddity in feature.oddities(self._ledger, [(self._row, job)], story.now):
                     self._say(f"Worth a look: {oddity.rstrip('.')}.")
-        if at is None and self._row and self._row.state == JobState.REMOVED:
-            self._say("The job has been removed.")
-        elif at is None and not job.enabled and verdict != "paused":
-            self._say("The job is paused now.", ADVICE[Reason.PAUSED].text)
         return verdict
 
     def _find_run(self, at: float | None, due: int | None) -> dict[str, Any] | None:
@@ -128,7 +113,7 @@ class _Narrator:
             self._say(f"It was due at {when}.")
             self._tell_tick(job, self._story.slot)
         else:
-            self._say(f"It was started {_cause(run)}, for {when}.")
+            self._say(f"It was started {cause_of(run)}, for {when}.")
         if run["started_at"]:
             attempt = f", for attempt {run['attempt']}" if run["attempt"] > 1 else ""
             host = f" on {run['host']}" if run["host"] else ""
@@ -216,13 +201,15 @@ class _Narrator:
                 else f"It is paused, or it would run at {when}."
             )
             return "upcoming"
-        self._say(f"By its schedule it was due at {when}.")
         state = self._ledger.jobs.state_before(row.id, slot + MINUTE) if row else None
+        if state is None and not job.enabled:
+            self._say("It has had no slot since it was added.", ADVICE[Reason.PAUSED].text)
+            return "paused"
+        self._say(f"By its schedule it was due at {when}.")
         before, tick = ticks_around(self._home, slot + job.start_offset)
-        if state in (JobState.PAUSED, JobState.REMOVED) or (state is None and not job.enabled):
+        if state in (JobState.PAUSED, JobState.REMOVED):
             self._say(
-                f"But it was {state or 'paused'} then.",
-                None if job.enabled else ADVICE[Reason.PAUSED].text,
+                f"But it was {state} then.", None if job.enabled else ADVICE[Reason.PAUSED].text
             )
             return "paused"
         if state == JobState.INVALID:
@@ -258,18 +245,18 @@ class _Narrator:
         self._say(f"It had not run. It runs only {how}.", "`runner run {job}` runs it now.")
         return "not_scheduled"
 
-    def _tell_later_run(self, told: dict[str, Any], at: float | None) -> None:
+    def _tell_later_run(self, told: dict[str, Any], at: float) -> None:
         """Such as one by hand, which may have ended otherwise."""
         assert self._row
-        later = last_unscheduled(self._ledger, self._row.id, told["id"], at or _ANY_SLOT)
+        later = last_unscheduled(self._ledger, self._row.id, told["id"], at)
         run = entry_of(self._ledger, later) if later else None
         if run and run["status"] != told["status"]:
             ending = ": ".join(filter(None, (run["status"], run["reason"]))).rstrip(".")
-            sentence = f"Since then run {later} was started {_cause(run)} ({ending})."
+            sentence = f"Since then run {later} was started {cause_of(run)} ({ending})."
             self._say(sentence, "Read `runner logs {job}`.")
 
 
-def _cause(run: dict[str, Any]) -> str:
+def cause_of(run: dict[str, Any]) -> str:
     return _CAUSES.get(run["trigger"], f'by an event of the kind "{run["trigger"]}"')
 
 

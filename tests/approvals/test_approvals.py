@@ -206,9 +206,7 @@ def test_the_dashboard_decides_on_the_question_that_it_shows(home):
     page = browser.get("/?token=t", follow_redirects=True).text
     form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
     assert "&lt;b&gt;draft" in page
-    said = [
-        browser.post("/act", data=form | {"action": "deny"}, follow_redirects=True) for _ in "ab"
-    ]
+    said = [browser.post("/act", data=form | {"once": tab}, follow_redirects=True) for tab in "ab"]
     assert "Run 1 is denied" in said[0].text and "is settled" in said[1].text
     assert home.history("a")[0]["approval"]["via"] == "dashboard"
     wait_until_settled(home)

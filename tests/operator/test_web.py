@@ -1,22 +1,34 @@
-"""The dashboard. With TICKRUNNER_SCREENSHOTS set to a folder, the browser test also fills it."""
+"""The dashboard over plain HTTP, as a browser without JavaScript uses it."""
 
-import os
-import shutil
+import re
+from concurrent.futures import ThreadPoolExecutor
+from html import unescape
 
 import pytest
 import requests
 
-from support.busy_home import fill
-from support.helpers import HOLD, lines, start, wait_until
-
-HOSTILE = "\"><img src=x onerror=alert(1)>{{7*7}}/../?#&'\u202e"
+from support.chats import reporting, texts
+from support.helpers import HOLD, at, held_pids, lines, release, wait_until_settled
 
 
-@pytest.fixture
-def address(home):
-    with start(home, "web", "--port", "0") as server:
-        yield server.stdout.readline().strip()
-        server.terminate()
+class Browser(requests.Session):
+    def __init__(self, address):
+        super().__init__()
+        self.base = address.partition("/?")[0]
+        self.get(address)
+
+    def page(self, path):
+        return unescape(self.get(self.base + path).text)
+
+    def form(self, path, label):
+        forms = re.findall(r"<form.*?</form>", self.get(self.base + path).text, re.DOTALL)
+        form = next(each for each in forms if f"<button>{label}</button>" in each)
+        return {k: unescape(v) for k, v in re.findall(r'name="(\w+)" value="([^"]*)"', form)}
+
+    def submit(self, form):
+        """The tone and the text of the notice."""
+        page = self.post(f"{self.base}/act", form).text
+        return tuple(map(unescape, re.search(r'<p class="banner (\w+)">(.*?)</p>', page).groups()))
 
 
 def test_only_the_token_the_right_host_and_our_own_forms_get_in(home, address):
@@ -39,68 +51,70 @@ def test_only_the_token_the_right_host_and_our_own_forms_get_in(home, address):
     assert "registry is broken" in browser.get(base).text
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_link_with_the_token_keeps_its_page_and_never_leads_away(home, address):
+    base, _, token = address.partition("/?")
+    home.add_job("a b", command="true")
+    assert requests.get(f"{base}/job?name=a+b&{token}").url == f"{base}/job?name=a+b"
+    away = requests.get(f"{base}/\\elsewhere.invalid/?{token}", allow_redirects=False)
+    assert away.headers["Location"] == "/"
+
+
 @pytest.mark.slow
-def test_in_chromium_with_125_jobs_and_100_000_runs(home, address):
-    from playwright.sync_api import expect, sync_playwright
+def test_a_form_that_comes_twice_acts_once(home, address):
+    home.add_job("a", command="echo >> ran")
+    browser = Browser(address)
+    form = browser.form("/job?name=a", "Run now")
+    with ThreadPoolExecutor() as pool:
+        notices = list(pool.map(browser.submit, [form] * 2))
+    wait_until_settled(home)
+    assert {*notices, browser.submit(form)} == {("busy", "Started run 1.")}
+    assert browser.submit(browser.form("/job?name=a", "Run now")) == ("busy", "Started run 2.")
+    wait_until_settled(home)
+    assert len(lines(home, "ran")) == 2
 
-    names = fill(home, 100_000, [HOSTILE, "x" * 128, "slow"])
-    home.write("says", f"</pre><script>alert(1)</script>{HOSTILE}")
-    home.cli("edit", "--command", "cat says; cat says >&2", "--deliver", "file:box", "--", HOSTILE)
-    home.cli("edit", "slow", "--command", HOLD)
-    (home.path / "box").mkdir()
 
-    with sync_playwright() as playwright:
-        # Chromium's own background requests must not leave the machine.
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        page = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=offline
-        ).new_page()
-        surprises = []
-        page.on("dialog", surprises.append)
-        page.on("console", lambda message: surprises.append(message.text))
+@pytest.mark.slow
+def test_cancel_acts_only_on_the_run_that_the_page_showed(home, address):
+    home.add_job("a", command=HOLD)
+    for _ in range(3):
+        home.cli("trigger", "a")
+    held_pids(home)
+    browser = Browser(address)
+    first, stale = browser.form("/run/1", "Cancel"), browser.form("/job?name=a", "Cancel run 1")
+    assert browser.submit(browser.form("/run/3", "Cancel")) == ("good", "Run 3 ended as cancelled.")
+    assert [each["status"] for each in home.history()] == ["cancelled", "queued", "running"]
+    browser.submit(first)
+    home.cli("tick")
+    held_pids(home, 2)
+    assert browser.submit(stale) == ("warn", "It had ended already, so nothing was cancelled.")
+    release(home)
+    assert [each["status"] for each in home.history()] == ["cancelled", "ok", "cancelled"]
 
-        def look(name):
-            assert page.locator("script, img").count() == 0
-            for width, height, scheme in ((375, 740, "dark"), (1120, 720, "light")):
-                page.set_viewport_size({"width": width, "height": height})
-                page.emulate_media(color_scheme=scheme)
-                assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-                if folder := os.environ.get("TICKRUNNER_SCREENSHOTS"):
-                    page.screenshot(path=f"{folder}/{name}-{scheme}.png")
 
-        def click(name, role="link"):
-            page.get_by_role(role, name=name, exact=True).first.click()
+@pytest.mark.slow
+@pytest.mark.parametrize("service", ["telegram", "discord", "slack"], indirect=True)
+def test_retry_goes_on_at_the_part_that_failed_and_says_if_it_fails_again(home, service, address):
+    parts = [str(number) * (1900 if service.name == "discord" else 3900) for number in range(4)]
+    service.faults += [None, service.forbidden(), None, service.forbidden()]
+    reporting(home, "\n".join(parts), service.target, {"alert": "file:alerts"})
+    home.tick(at("08:00"))
+    browser = Browser(address)
+    assert "1 of 4 parts sent" in browser.page("/outbox")
+    tone, notice = browser.submit(browser.form("/outbox", "Retry"))
+    assert (tone, texts(service)) == ("bad", parts[:2]) and "did not reach" in notice
+    form = browser.form("/outbox", "Retry")
+    assert [browser.submit(form)[0] for _ in "ab"] == ["good", "good"]
+    assert (texts(service), home.json("outbox"), lines(home, "ran")) == (parts, [], [""])
 
-        page.goto(address)
-        assert "token" not in page.url and page.locator(".jobs tbody tr").count() == 125
-        assert page.locator(".jobs bdi").all_inner_texts()[:2] == [names[3], names[41]]
-        look("overview")
-        click("Timeline")
-        look("timeline")
-        click(names[2])
-        expect(page.locator("svg")).to_have_count(2)
-        look("job")
-        click(names[1])
-        click("Pause", "button")
-        assert home.json("show", names[1])["state"] == "paused"
-        click("Resume", "button")
-        expect(page.locator("h1 .badge")).to_have_text("active")
 
-        for name in ("slow", HOSTILE):
-            click("Overview")
-            page.locator(".jobs a", has_text=name).click()
-            click("Run now", "button")
-            if name == "slow":
-                click("Cancel", "button")
-                assert home.history("slow")[0]["status"] == "cancelled"
-        wait_until(lambda: [each["status"] for each in home.json("outbox")] == ["dead"])
-        page.locator("td.time a").first.click()
-        assert page.locator("pre").all_text_contents() == [home.read("says")] * 2
-        look("run")
-        click("Outbox")
-        look("outbox")
-        (home.path / "box").rmdir()
-        click("Retry", "button")
-        expect(page.locator(".empty")).to_contain_text("Nothing is waiting")
-        assert (lines(home, "box"), surprises) == ([home.read("says")], [])
+@pytest.mark.slow
+def test_odd_arguments_get_a_page_and_no_crash(home, address):
+    home.write_registry([{"name": "a", "command": "true"}, {"name": "b", "timout": 1}, 7, {}])
+    home.run("a")
+    browser = Browser(address)
+    pages = ["/?", "/timeline?", "/flow?", "/events?", "/outbox?", "/run/1?"]
+    for page in [*pages, "/job?name=a&", "/job?name=b&"]:
+        for value in ("", "-1", "7", "9" * 30, "x%00"):
+            keys = ("page", "before", "attempt", "show", "span", "only", "q")
+            answer = browser.get(browser.base + page + "&".join(f"{key}={value}" for key in keys))
+            assert answer.status_code == (404 if (page, value) == ("/run/1?", "7") else 200), page

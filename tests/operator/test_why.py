@@ -135,7 +135,9 @@ def test_the_story_survives_edits_and_tells_of_a_later_run(home):
     home.tick(f"{date.today().year}-01-01T00:00Z")
     home.write("fails", "")
     home.run("b")
-    assert "was started by hand (failed: exit code 1)" in why(home, job="b")["text"]
+    assert why(home, job="b")["story"][0] == (
+        "It is failing: run 3, started by hand, ended as failed (exit code 1)."
+    )
 
 
 def test_a_missed_slot_needs_attention_until_a_run_succeeds(home):

@@ -29,7 +29,8 @@ def _status(runtime: Runtime, _: str) -> str:
 
 def _why(runtime: Runtime, name: str) -> str:
     story = Operator(runtime.home).why(name)
-    return "\n".join([*story["story"], *(f"Next: {each}" for each in story["next"])])
+    advice = [f"Next: {' '.join(story['next'])}"] if story["next"] else []
+    return "\n".join(story["story"] + advice)
 
 
 def _logs(runtime: Runtime, name: str) -> str:

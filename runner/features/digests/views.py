@@ -13,7 +13,7 @@ from runner.model.problem import Problem
 from runner.plugins.context import Input
 from runner.registry.validate import Registry
 from runner.secrets import Secrets
-from runner.views.hooks import ODD_AFTER, ViewHooks
+from runner.views.hooks import ODD_AFTER, Feed, ViewHooks
 from runner.views.story import Story
 
 
@@ -39,6 +39,11 @@ class DigestViews(ViewHooks):
             "digest_of": [each.name for each in others if job and gathers(job, each)],
             "digested_by": [each.name for each in others if job and gathers(each, job)],
         }
+
+    def feeds(self, registry: Registry) -> Iterator[Feed]:
+        jobs = registry.jobs
+        for digest in filter(DIGEST_OF.of, jobs):
+            yield from (Feed(e.name, digest.name, "gathers") for e in jobs if gathers(digest, e))
 
     def example_inputs(self, job: Job, time: str) -> list[Input]:
         return [Input(name, time, f"[each output of {name}]") for name in DIGEST_OF.of(job, ())]

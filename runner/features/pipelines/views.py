@@ -17,7 +17,7 @@ from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.plugins.context import Context, Input
 from runner.registry.validate import Registry
-from runner.views.hooks import ODD_AFTER, Advice, ViewHooks
+from runner.views.hooks import ODD_AFTER, Advice, Feed, ViewHooks
 from runner.views.story import Story
 
 _ADVICE: dict[str, Advice] = {
@@ -79,6 +79,12 @@ class PipelineViews(ViewHooks):
             "starts": registry.settings.dependants.get(name, []),
             "read_by": [each.name for each in registry.jobs if name in each.context_from],
         }
+
+    def feeds(self, registry: Registry) -> Iterator[Feed]:
+        for job in registry.jobs:
+            yield from (Feed(name, job.name, "runs after") for name in job.after)
+            read = (name for name in job.context_from if name not in ("self", job.name, *job.after))
+            yield from (Feed(name, job.name, "reads") for name in read)
 
     def example_inputs(self, job: Job, time: str) -> list[Input]:
         names = dict.fromkeys(job.after + job.context_from)

@@ -25,7 +25,8 @@ _UNHEARD = Verdict(
 class Remote(EngineHooks):
     def job_changed(self, tx: Transaction, row: JobRow) -> None:
         if NONE_HERE.name in limit_names(row.lane):
-            store.ask_to_stop(tx, row.id, store.EDITED)
+            for run in tx.runs.live(row.id):
+                store.ask_to_stop(tx, run.id, store.EDITED)
 
     def edit_saved(self, runtime: Runtime) -> None:
         if store.has_handoffs_to_take_back(runtime.ledger):
@@ -59,8 +60,8 @@ class Remote(EngineHooks):
 
         return run_remotely(runtime, job, enter, echo)
 
-    def cancel_requested(self, tx: Transaction, job_id: int, code: str) -> None:
-        store.ask_to_stop(tx, job_id, code)
+    def cancel_requested(self, tx: Transaction, run: Run, code: str) -> None:
+        store.ask_to_stop(tx, run.id, code)
 
     def withdrawal_requested(self, tx: Transaction, run: Run, code: str) -> None:
         store.ask_to_withdraw(tx, run.id, code)
@@ -70,8 +71,8 @@ class Remote(EngineHooks):
             store.remove_handoff(tx, handoff.run_id)
         tx.remember(store.GIVEN_UP, {})
 
-    def await_cancellation(self, runtime: Runtime, job_id: int, *, force: bool) -> None:
-        if any(run.is_delegated for run in runtime.ledger.runs.live(job_id)):
+    def await_cancellation(self, runtime: Runtime, runs: list[Run], *, force: bool) -> None:
+        if delegated := {run.id for run in runs if run.is_delegated}:
             from runner.features.remote.manual import await_stop, write_off
 
-            (write_off if force else await_stop)(runtime, job_id)
+            (write_off if force else await_stop)(runtime, delegated)

@@ -42,11 +42,11 @@ def run_remotely(
 def _await_end(runtime: Runtime, run_id: int, tell: Callable[[str], object]) -> None:
     """A signal cancels the run."""
     ledger, told, began = runtime.ledger, None, time.monotonic()
-    while (run := ledger.runs.get(run_id)).status in LIVE:
+    while ledger.runs.get(run_id).status in LIVE:
         if runtime.stop_signal:
             with ledger.transaction() as tx:
-                store.ask_to_stop(tx, run.job_id, Reason.CANCELLED)
-            await_stop(runtime, run.job_id)
+                store.ask_to_stop(tx, run_id, Reason.CANCELLED)
+            await_stop(runtime, {run_id})
             return
         with suppress(Unreachable):  # Ticks record that, and it may pass.
             poll_queues(runtime)
@@ -65,10 +65,10 @@ def take_back(runtime: Runtime) -> None:
         complain(f"a run that waits in a queue may still start as it was, since {error}")
 
 
-def await_stop(runtime: Runtime, job_id: int) -> None:
+def await_stop(runtime: Runtime, run_ids: set[int]) -> None:
     deadline = time.monotonic() + _STOP_SECONDS
     cause = "its worker has not answered"
-    while any(run.is_delegated for run in runtime.ledger.runs.live(job_id)):
+    while any(run.id in run_ids for run in runtime.ledger.runs.delegated()):
         if time.monotonic() > deadline:
             raise RunnerError(
                 f"the run will stop when its worker hears of it, but {cause}; "
@@ -81,14 +81,14 @@ def await_stop(runtime: Runtime, job_id: int) -> None:
         time.sleep(0.1)
 
 
-def write_off(runtime: Runtime, job_id: int) -> None:
-    """Ends the job's delegated runs without their queue's word, after one last try to reach it."""
+def write_off(runtime: Runtime, run_ids: set[int]) -> None:
+    """Ends delegated runs without their queue's word, after one last try to reach it."""
     with suppress(Unreachable):
         poll_queues(runtime)
     reason = "written off by hand, without word from its worker"
     with runtime.ledger.transaction() as tx:
         for handoff in store.handoffs(tx):
-            if (run := tx.runs.get(handoff.run_id)).job_id == job_id:
+            if (run := tx.runs.get(handoff.run_id)).id in run_ids:
                 give_up(runtime, tx, handoff, Outcome(Status.CANCELLED, Reason.CANCELLED, reason))
                 if run.status is Status.RUNNING or run.attempt > 1:  # Observers saw it start.
                     report_end_later(tx, run)

@@ -48,14 +48,13 @@ def mark_silent(tx: Writer, run_id: int, since: float | None) -> None:
     tx.execute("UPDATE handoffs SET silent_since = ? WHERE run = ?", since, run_id)
 
 
-def ask_to_stop(tx: Writer, job_id: int, why: str) -> None:
+def ask_to_stop(tx: Writer, run_id: int, why: str) -> None:
     """Nothing takes a cancellation back, and a run by hand keeps the job that it was given."""
     tx.execute(
         """UPDATE handoffs SET stop = :why
-           WHERE (stop IS NULL OR stop != 'cancelled' AND :why != :edited) AND EXISTS (
-               SELECT 1 FROM runs WHERE id = run AND job = :job
-                   AND NOT (trigger = 'manual' AND :why = :edited))""",
-        job=job_id,
+           WHERE run = :run AND (stop IS NULL OR stop != 'cancelled' AND :why != :edited)
+               AND (:why != :edited OR (SELECT trigger FROM runs WHERE id = run) != 'manual')""",
+        run=run_id,
         why=why,
         edited=EDITED,
     )
