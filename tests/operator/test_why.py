@@ -162,3 +162,24 @@ def test_after_the_clock_was_a_year_ahead_it_tells_of_the_present(home):
     story = why(home)
     assert (story["verdict"], story["slot"]) == ("failed", at("08:05"))
     assert "on time" in story["text"]
+
+
+def test_it_leads_with_the_present_and_gives_no_advice_on_what_is_mended(home):
+    home.add_job("a", schedule="0 0 1 1 *", command="echo hi; [ -e mended ]")
+    home.tick(f"{date.today().year}-01-01T00:00Z")
+    assert why(home)["story"][0] == "It is failing." and "mend it" in why(home)["text"]
+    home.cli("pause", "a")
+    assert why(home)["present"] == ["It is paused, and it was failing: exit code 1: hi."]
+    assert home.cli("why", "a").stdout.count("Next:") == 1 < len(why(home)["next"])
+    home.cli("resume", "a")
+    home.write("mended", "")
+    home.run("a")
+    story = why(home)
+    assert story["story"][0].startswith("It is well: run 2, started by hand, succeeded")
+    assert (story["verdict"], story["next"], len(story["story"])) == ("failed", [], 2)
+
+
+def test_a_job_that_was_added_and_paused_was_not_due_before_that(home):
+    home.cli("add", "a", "--schedule", "0 0 1 1 *", "--command", "true")
+    home.cli("pause", "a")
+    assert why(home)["story"] == ["It is paused.", "It has had no slot since it was added."]
