@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from runner.base.text import without_terminal_codes
 from runner.base.times import format_duration
 from runner.model.lifecycle import Status
 from runner.model.run import Outcome, Reason
@@ -112,7 +113,8 @@ class Steps:
             return Outcome(
                 Status.FAILED, Reason.SIGNAL, f"killed by {_signal_name(-exit_code)}", exit_code
             )
-        printed = self.logs["stderr"][earlier_stderr:].strip() or self.logs["stdout"].strip()
+        logs = self.logs["stderr"][earlier_stderr:], self.logs["stdout"]
+        printed = next(filter(None, (without_terminal_codes(log).strip() for log in logs)), "")
         reason = ": ".join([f"exit code {exit_code}", *printed.splitlines()[-1:]])
         return Outcome(Status.FAILED, Reason.EXIT_CODE, reason, exit_code)
 

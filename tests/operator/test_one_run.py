@@ -40,6 +40,8 @@ def test_a_reason_has_no_colour_codes_and_no_secret_that_they_split(home):
     home.add_job("a", command=command)
     reason = home.run("a")["reason"]
     assert reason.startswith("exit code 1: bad ") and "1234" not in reason and "\x1b" not in reason
+    home.add_job("b", command=r"printf '\033[31mbad\n\033[0m\n' >&2; exit 1")
+    assert home.run("b")["reason"] == "exit code 1: bad"
     sql(home, "UPDATE runs SET reason = ?", "\x1b[31mas stored before\x1b[0m")
     assert "a: as stored before\n" in home.cli("status", exits=1).stdout
 
