@@ -1,6 +1,5 @@
-"""`add`, `edit`, `remove`, `pause` and `resume`."""
+"""`add`, `edit` and `remove`."""
 
-from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -9,14 +8,13 @@ import click
 from runner.base.errors import RunnerError, did_you_mean
 from runner.base.times import wall_time
 from runner.cli.job_flags import JobCommand, fields_from, is_mapping
+from runner.cli.typed_times import PAUSED_UNTIL, resolve_times
 from runner.cli.validate import print_problems
 from runner.console.options import command, current_home, job_argument, json_option
 from runner.console.output import print_json, say
 from runner.engine.editing import editing
 from runner.engine.runtime import Runtime
-from runner.registry.draft import Draft
-from runner.registry.validate import Registry, load_registry
-from runner.views.hooks import view_hooks
+from runner.registry.validate import Registry
 from runner.views.jobs import job_summary, next_slots, schedule_in_words
 from runner.views.warnings import job_warnings
 
@@ -29,12 +27,15 @@ def add_command(name: str, as_json: bool, **flags: Any) -> None:
 
     \b
     runner add backup --schedule "0 3 * * *" --script backup.sh
+    runner add call --schedule "tomorrow 9am" --command "echo Call Ada" --deliver telegram
     runner add site --schedule "every 5m" --collector http_check --param url=https://example.com
     """
     name = name.strip()
     with Runtime(current_home()) as runtime:
         with editing(runtime) as draft:
-            draft.add({"name": name} | fields_from(flags))
+            job = {"name": name} | fields_from(flags)
+            draft.add(job)
+            resolve_times(draft, job, job.keys(), runtime.clock.now())
             draft.must_have_a_slot.add(name)
         _report(runtime, draft.result, "Added", name, as_json)
 
@@ -67,9 +68,12 @@ def edit_command(
                 draft.must_have_a_slot.add(name)
             for path in unset:
                 _unset(job, path)
+            if "enabled" in changes and PAUSED_UNTIL not in changes:
+                draft.end_timed_pause(job)
             for field, value in changes.items():
                 merges = is_mapping(field) and isinstance(job.get(field), dict)
                 job[field] = job[field] | value if merges and isinstance(value, dict) else value
+            resolve_times(draft, job, changes.keys(), runtime.clock.now())
             if reset_checkpoint:
                 draft.checkpoints_to_reset.append(name)
             draft.rename(name, new_name)
@@ -91,7 +95,9 @@ def _report(runtime: Runtime, registry: Registry, verb: str, name: str, as_json:
     if as_json:
         print_json(job_summary(entry, runtime.ledger, now))
         return
-    say(f'{verb} "{name}": {schedule_in_words(job)}{"" if job.enabled else " (paused)"}')
+    until = f" until {wall_time(entry.paused_until, job.zone)}" if entry.paused_until else ""
+    paused = "" if job.enabled else f" (paused{until})"
+    say(f'{verb} "{name}": {schedule_in_words(job)}{paused}')
     for slot in islice(next_slots(job, runtime.ledger, now), 3):
         say(f"  {wall_time(slot, job.zone)}")
 
@@ -103,50 +109,20 @@ def _report(runtime: Runtime, registry: Registry, verb: str, name: str, as_json:
 def remove_command(names: tuple[str, ...], force: bool, as_json: bool) -> None:
     """Remove jobs. Their history stays until retention takes it."""
 
-    def remove(draft: Draft, name: str) -> None:
-        draft.remove(name)
-        left = [each for each in draft.dependants_of(name) if each not in map(str.strip, names)]
-        listed = ", ".join(f'"{each}"' for each in left)
-        if left and not force:
-            raise RunnerError(
-                f'nothing was removed: "{name}" is needed by {listed}; '
-                "edit or remove those too, or add --force"
-            )
-        if left:
-            say(f'warning: without "{name}", these are invalid: {listed}', err=True)
-
-    _change_each(names, remove, "removed", as_json)
-
-
-@command("pause")
-@job_argument("names", nargs=-1, required=True)
-@json_option
-def pause_command(names: tuple[str, ...], as_json: bool) -> None:
-    """Pause jobs. Queued runs are cancelled; a running one goes on."""
-    _change_each(names, lambda draft, name: draft.set_enabled(name, False), "paused", as_json)
-
-
-@command("resume")
-@job_argument("names", nargs=-1, required=True)
-@json_option
-def resume_command(names: tuple[str, ...], as_json: bool) -> None:
-    """Resume paused jobs, from the current minute."""
-    _change_each(names, lambda draft, name: draft.set_enabled(name, True), "resumed", as_json)
-    home = current_home()
-    registry = load_registry(home)
-    for feature in view_hooks():
-        for warning in feature.check_resumed(home, registry, {name.strip() for name in names}):
-            say(f"warning: {warning}", err=True)
-
-
-def _change_each(
-    given: tuple[str, ...], change: Callable[[Draft, str], None], done: str, as_json: bool
-) -> None:
-    names = list(dict.fromkeys(name.strip() for name in given))
+    gone = list(dict.fromkeys(name.strip() for name in names))
     with Runtime(current_home()) as runtime, editing(runtime) as draft:
-        for name in names:
-            change(draft, name)
+        for name in gone:
+            draft.remove(name)
+            left = [each for each in draft.dependants_of(name) if each not in gone]
+            listed = ", ".join(f'"{each}"' for each in left)
+            if left and not force:
+                raise RunnerError(
+                    f'nothing was removed: "{name}" is needed by {listed}; '
+                    "edit or remove those too, or add --force"
+                )
+            if left:
+                say(f'warning: without "{name}", these are invalid: {listed}', err=True)
     if as_json:
-        print_json({done: names})
+        print_json({"removed": gone})
     else:
-        say("\n".join(f'{done.capitalize()} "{name}".' for name in names))
+        say("\n".join(f'Removed "{name}".' for name in gone))

@@ -59,6 +59,8 @@ def list_command(
 
 def _row(job: dict[str, Any]) -> tuple[str | None, ...]:
     about = job["schedule_in_words"] or job["problems"][0]
+    if job["paused_until"]:
+        about = f"resumes {near_time(job['paused_until'])}; {about}"
     last = (job["last_run"] or {}).get("status")
     state = job["state"] if job["health"]["ok"] else job["health"]["state"]
     return job["name"], state, near_time(job["next_run"]), last, about
@@ -78,6 +80,7 @@ def show_command(name: str, as_json: bool) -> None:
         [
             *((key, _as_typed(value)) for key, value in shown["fields"].items()),
             ("state", shown["state"]),
+            ("resumes", shown["paused_until"]),
             ("health", ": ".join(filter(None, map(shown["health"].get, ("state", "reason"))))),
             ("runs", shown["schedule_in_words"]),
             ("next", "\n".join(shown["next_runs"])),

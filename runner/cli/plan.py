@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import islice, takewhile
 
 import click
+from msgspec.structs import replace
 
 from runner.base.errors import RunnerError, complain
 from runner.base.text import count
@@ -56,10 +57,13 @@ def plan_command(
     if end < start:
         raise click.BadParameter("is before the start", param_hint="--until")
 
+    pause_ends = {each.name: each.paused_until for each in registry.entries if each.paused_until}
     with Ledger(home, read_only=True) as ledger:
 
         def slots_of(job: Job) -> Iterator[tuple[int, Job]]:
-            return ((slot, job) for slot in slots_ahead(job, ledger, start))
+            resumed = replace(job, enabled=True) if job.name in pause_ends else job
+            first = max(start, pause_ends.get(job.name, start))
+            return ((slot, job) for slot in slots_ahead(resumed, ledger, first))
 
         in_order = heapq.merge(*map(slots_of, jobs), key=lambda pair: pair[0])
         slots = list(islice(takewhile(lambda pair: pair[0] < end, in_order), MAX_SLOTS + 1))

@@ -28,7 +28,7 @@ def editing(runtime: Runtime) -> Iterator[Draft]:
     if not lock:
         raise RunnerError("another edit of the registry has not ended; nothing was changed")
     try:
-        draft = Draft(read_document(runtime.home.registry))
+        draft = Draft(read_document(runtime.home.registry), runtime.home)
         yield draft
         draft.result = _save(runtime, draft)
     finally:

@@ -50,6 +50,9 @@ class EngineHooks:
 
     # Reading the registry.
 
+    def registry_read(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
+        """Before its jobs are matched with the ledger's, which goes by their names."""
+
     def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
         pass
 
@@ -58,6 +61,9 @@ class EngineHooks:
 
     def job_changed(self, tx: Transaction, row: JobRow) -> None:
         """`row` is the job as it was."""
+
+    def job_renamed(self, runtime: Runtime, tx: Transaction, old: str, new: str) -> None:
+        """For what a feature keeps under a job's name, and not under its id."""
 
     def edit_saved(self, runtime: Runtime) -> None:
         """After a command has changed the registry, and released its locks."""
@@ -148,6 +154,10 @@ class EngineHooks:
 
     def worked(self, attempt: Attempt) -> None:
         """After the work, whatever came of it. What is added to `steps.logs` is recorded too."""
+
+    def remark(self, tx: Transaction, run: Run, job: Job) -> str | None:
+        """A line about a successful run, to head its message and to be part of its reason."""
+        return None
 
     def attempt_ended(self, tx: Transaction, run: Run) -> None:
         """After every attempt, also one that is retried or only recorded."""

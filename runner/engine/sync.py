@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from runner.registry.validate import Checked, Known, Registry
 
 _CHECKED, _INSTALLED = "jobs without a problem", "installed plugins"
+# The span of time in which the last reading of the registry holds.
+_READ_SINCE, _READ_UNTIL = "read_since", "read_until"
+_PAUSE_ENDS = "ends of pauses"
 _STOPPED = (JobState.PAUSED, JobState.REMOVED)
 _STALE = Verdict(Status.MISSED, Reason.TOO_LATE, "the job was invalid for too long")
 
@@ -39,7 +42,9 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
     """Reads the registry if it may have changed. Raises BrokenRegistry and keeps the old copy."""
     home, ledger = runtime.home, runtime.ledger
     fingerprint = idle.fingerprint(str(home.root))
-    if fingerprint == ledger.get("fingerprint"):
+    now = runtime.clock.now()
+    still_holds = ledger.get(_READ_SINCE, now) <= now < ledger.get(_READ_UNTIL, now + 1)
+    if fingerprint == ledger.get("fingerprint") and still_holds:
         runtime.installed = _installed(ledger)
         return None
 
@@ -50,7 +55,8 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
             home.host_zone.write_text(host_zone_name())
     trustworthy = by_tick and _has_stable_timestamp(runtime)
     # It runs plugins' code, so it holds no lock.
-    registry = load_registry(home, Known(_checked_jobs(ledger) if by_tick else {})).require_usable()
+    known = Known(_checked_jobs(ledger) if by_tick else {})
+    registry = load_registry(home, known, now).require_usable()
     runtime.plugins = registry.plugins
     with ledger.transaction() as tx:
         if idle.fingerprint(str(home.root)) != fingerprint:
@@ -61,6 +67,11 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
         if trustworthy and not may_recover:
             tx.put("fingerprint", fingerprint)
     return registry
+
+
+def read_again_at(tx: Transaction, at: float) -> None:
+    """Even if the file has not changed by then."""
+    tx.put(_READ_UNTIL, min(at, tx.get(_READ_UNTIL, at)))
 
 
 def known_to_ticks(home: Home, ledger: Ledger) -> "Known":
@@ -99,16 +110,31 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
     tx.put("fingerprint", None)
     # .env or a plugin may be what has changed.
     tx.messages.retry_unsendable()
+    tx.put(_READ_SINCE, registry.holds_since)
+    tx.put(_READ_UNTIL, registry.holds_until)
+    for feature in features():
+        feature.registry_read(runtime, tx, registry)
 
     rows = {row.name: row for row in tx.jobs.all()}
     entries = {entry.name: entry for entry in registry.entries if entry.name}
     # Between two ticks a job starts at its edit, so that a late tick loses it no slot.
     is_recent = tx.get("latest_tick", float("inf")) - MINUTE <= edited_at <= now
+    old_ends, new_ends = tx.memory(_PAUSE_ENDS), {}
     for name in dict.fromkeys([*entries, *rows]):
-        row = rows.get(name) or tx.jobs.create(name)
-        _update_job(tx, row, entries.get(name), edited_at, is_recent, now)
+        row, entry = rows.get(name) or tx.jobs.create(name), entries.get(name)
+        end = old_ends.get(str(row.id), now + 1)
+        # However late the tick, a job goes on from the end of its pause, and loses no slot.
+        if end <= now and entry and not entry.is_paused and not _is_rescheduled(row, entry.job):
+            _update_job(tx, row, entry, end, True, now)
+        else:
+            _update_job(tx, row, entry, edited_at, is_recent, now)
+        if entry and entry.paused_until:
+            new_ends[str(row.id)] = entry.paused_until
+    tx.remember(_PAUSE_ENDS, new_ends)
     sound = {
-        name: (each.digest, each.limits) for name, each in entries.items() if not each.problems
+        name: (each.digest, each.limits)
+        for name, each in entries.items()
+        if not (each.problems or each.paused_until)
     }
     tx.put(_CHECKED, msgspec.json.encode({} if registry.plugins.troubles() else sound))
     tx.jobs.set_lanes(_lanes([entry for entry in registry.entries if entry.job and entry.limits]))
@@ -129,7 +155,7 @@ def _update_job(
     lane = lane_of(entry.limits) if entry and job else row.lane
     if (state, spec, lane) == (row.state, row.spec, row.lane):
         return
-    has_moved = job and row.spec and _has_moved(row.job(), job)
+    has_moved = _is_rescheduled(row, job)
     if has_moved or state != row.state:
         tx.jobs.log_change(row.id, edited_at if is_recent else now, state)
     if row.state in _STOPPED:
@@ -160,9 +186,11 @@ def _state(entry: "Entry | None") -> JobState:
     return JobState.PAUSED if entry.is_paused else JobState.INVALID
 
 
-def _has_moved(old: Job, new: Job) -> bool:
+def _is_rescheduled(row: JobRow, new: Job | None) -> bool:
     """Otherwise a job keeps its place, through edits and while it is invalid."""
-    follows_zone = isinstance(new.schedule, Cron)
+    if not (new and row.spec):
+        return False
+    old, follows_zone = row.job(), isinstance(new.schedule, Cron)
     return old.schedule != new.schedule or (follows_zone and old.timezone != new.timezone)
 
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from runner.base.times import HOUR, MINUTE, format_duration, span_of_days, start_of_minute
+from runner.base.times import FOREVER, HOUR, MINUTE, format_duration, span_of_days, start_of_minute
 from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Reason
-from runner.schedules.forms import Reboot, Schedule
+from runner.schedules.forms import Once, Reboot, Schedule
 
 # Slots before the newest this many are missed, whatever the policy: a clock that leaps by years
 # must not queue millions of runs.
@@ -126,6 +126,8 @@ def _outside_quiet_hours(job: Job, slots: Iterator[int]) -> Iterator[int]:
 def allowed_lateness(job: Job, slot: int = 0, following: int | None = None) -> float:
     if job.max_late is not None:
         return job.max_late
+    if isinstance(job.schedule, Once):  # No later slot would make up for it.
+        return FOREVER
     return max(6 * HOUR, (following - slot) / 2 if following else 0)
 
 

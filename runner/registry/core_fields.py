@@ -90,7 +90,11 @@ JOB_FIELDS = (
     JobField("tags", Words, "Labels to select jobs by.", words),
     JobField("enabled", bool, "False pauses the job."),
     JobField("meta", Any, "Anything you like; the runner only keeps it."),
-    JobField("schedule", WrittenSchedule, 'Cron, "@daily", "every 30m" or an ISO time.'),
+    JobField(
+        "schedule",
+        WrittenSchedule,
+        'Cron, "@daily", "every 30m" or an ISO time. A flag may say "in 2h" or "tomorrow 9am".',
+    ),
     JobField("timezone", str, "The zone of the schedule, such as Europe/Berlin.", _zone),
     JobField("jitter", Duration, "Start up to this much after each slot.", parse_duration),
     JobField("quiet_hours", str, 'Skip slots in this span, as "22:00-07:00".', parse_span),

@@ -1,15 +1,19 @@
 """The registry's document while a command edits it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from runner.base.errors import RunnerError
 from runner.base.files import write_atomically
 from runner.base.home import Home
 from runner.ledger.database import Transaction
-from runner.registry.hooks import link_fields
-from runner.registry.validate import Registry, no_such_job
+from runner.plugins.catalog import Catalog
+from runner.plugins.fields import JobField
+from runner.registry.hooks import link_fields, pause_fields
+from runner.registry.validate import Registry, no_such_job, validate
 
 
 class Draft:
@@ -17,7 +21,8 @@ class Draft:
 
     result: Registry  # Set once the edit is saved.
 
-    def __init__(self, document: dict[str, Any]) -> None:
+    def __init__(self, document: dict[str, Any], home: Home) -> None:
+        self._home = home
         self.document = document
         self.must_be_valid: set[str] = set()
         self.must_have_a_slot: set[str] = set()
@@ -55,16 +60,48 @@ class Draft:
 
     def dependants_of(self, name: str) -> list[str]:
         """The jobs that name this one."""
-        defaults = self.document.get("defaults")
-        shared = defaults if isinstance(defaults, dict) else {}
+        shared = self._defaults
         named = ((name_of(job), job) for job in self.document["jobs"])
         return [own for own, job in named if own and name in _links(shared | job)]
 
     def set_enabled(self, name: str, enabled: bool) -> None:
         for job in self._all(name):
             job["enabled"] = enabled
+            self.end_timed_pause(job)
         if enabled:
             self.must_be_valid.add(name)
+
+    def pause_by(self, name: str, field: str, value: Any) -> None:
+        """Pauses a job by one of the `pause_fields`, in place of any other pause."""
+        for job in self._all(name):
+            job.pop("enabled", None)
+            if self._defaults.get("enabled") is not None:
+                job["enabled"] = True
+            job[field] = value
+
+    def end_timed_pause(self, job: dict[str, Any]) -> None:
+        for field in filter(self.is_pause_field, pause_fields().keys() & (self._defaults | job)):
+            job.pop(field, None)
+            if field in self._defaults:
+                job[field] = False
+
+    def is_pause_field(self, name: str) -> bool:
+        """False too if a plugin has a field of that name."""
+        ours = pause_fields().get(name)
+        return ours is not None and self._plugins.of(JobField).get(name) is ours
+
+    def zone_of(self, job: dict[str, Any]) -> ZoneInfo:
+        trial = validate(self.document | {"jobs": [job]}, self._home)
+        return (trial.entries[0].as_read or trial.settings).zone
+
+    @cached_property
+    def _plugins(self) -> Catalog:
+        return validate(self.document | {"jobs": []}, self._home).plugins
+
+    @property
+    def _defaults(self) -> dict[str, Any]:
+        defaults = self.document.get("defaults")
+        return defaults if isinstance(defaults, dict) else {}
 
     def has(self, name: str) -> bool:
         return name in map(name_of, self.document["jobs"])

@@ -18,6 +18,7 @@ class RegistryHooks:
     job_fields: tuple[JobField, ...] = ()
     settings: tuple[Setting, ...] = ()
     link_fields: tuple[str, ...] = ()  # The job fields that hold names of other jobs.
+    pause_fields: tuple[JobField, ...] = ()  # Those that pausing or resuming a job replaces.
 
     def complete_settings(self, values: dict[str, Any], plugins: Catalog) -> Iterable[Problem]:
         return ()
@@ -35,6 +36,10 @@ class RegistryHooks:
         """Yields each mistake in `link_fields` with its job. `jobs` includes the invalid ones."""
         return ()
 
+    def pause_ends(self, jobs: list[Job]) -> Iterable[tuple[str, int]]:
+        """Yields each job that is paused before some time, past or to come, with that time."""
+        return ()
+
     def derive_settings(self, jobs: list[Job]) -> dict[str, Any]:
         """Facts about all jobs, the invalid too, for workers, which do not read the registry."""
         return {}
@@ -47,3 +52,7 @@ def registry_hooks() -> list[RegistryHooks]:
 
 def link_fields() -> set[str]:
     return {name for feature in registry_hooks() for name in feature.link_fields}
+
+
+def pause_fields() -> dict[str, JobField]:
+    return {field.name: field for feature in registry_hooks() for field in feature.pause_fields}

@@ -34,10 +34,12 @@ class Entry(msgspec.Struct):
     as_read: Job | None = None  # As much of the job as could be read, also if it is invalid.
     limits: list[Limit] = []
     digest: str = ""  # Of all that decides what was read.
+    paused_until: int | None = None  # Set while a pause that ends by itself lasts.
 
     @property
     def is_paused(self) -> bool:
-        return isinstance(self.written, dict) and self.written.get("enabled") is False
+        is_disabled = isinstance(self.written, dict) and self.written.get("enabled") is False
+        return is_disabled or self.paused_until is not None
 
 
 class JobReader:

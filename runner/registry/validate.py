@@ -1,5 +1,6 @@
 """From a JSON document to typed jobs, with every mistake reported at once."""
 
+import time
 from collections import defaultdict
 from collections.abc import Mapping
 from hashlib import blake2b
@@ -39,6 +40,9 @@ class Registry(msgspec.Struct):
     plugins: Catalog
     entries: list[Entry]
     file_problems: list[Problem]  # Outside any job. An error here makes the file unusable.
+    # Outside this span of time, the same file means something else.
+    holds_since: int | None = None
+    holds_until: int | None = None
 
     @property
     def jobs(self) -> list[Job]:
@@ -77,12 +81,14 @@ class Known(msgspec.Struct):
     installed: list[EntryPoint] | None = None
 
 
-def load_registry(home: Home, known: Known | None = None) -> Registry:
+def load_registry(home: Home, known: Known | None = None, now: float | None = None) -> Registry:
     home.require_registry()
-    return validate(read_document(home.registry), home, known)
+    return validate(read_document(home.registry), home, known, now)
 
 
-def validate(document: dict[str, Any], home: Home, known: Known | None = None) -> Registry:
+def validate(
+    document: dict[str, Any], home: Home, known: Known | None = None, now: float | None = None
+) -> Registry:
     known = known or Known()
     version = document.get("version", VERSION)
     if version != VERSION:
@@ -100,7 +106,8 @@ def validate(document: dict[str, Any], home: Home, known: Known | None = None) -
     entries = _read_jobs(reader, document, home, settings.timezone, known.checked)
     _invalidate_duplicates(entries)
     _check_links(entries)
-    registry = Registry(settings, plugins, entries, problems)
+    span = _apply_pauses(entries, time.time() if now is None else now)
+    registry = Registry(settings, plugins, entries, problems, *span)
     registry.settings = replace(
         settings, fields=as_stored(settings.fields), **_derived_settings(registry, document)
     )
@@ -198,6 +205,19 @@ def _check_links(entries: list[Entry]) -> None:
             if entry := by_name.get(name):
                 entry.problems += placed([problem], entry.place, name)
                 entry.job = None
+
+
+def _apply_pauses(entries: list[Entry], now: float) -> tuple[int | None, int | None]:
+    """Returns when the last pause has ended, and when the next will."""
+    jobs = [entry.as_read for entry in entries if entry.as_read and entry.as_read.enabled]
+    ends = {name: end for feature in registry_hooks() for name, end in feature.pause_ends(jobs)}
+    for entry in entries if ends else ():
+        if entry.name in ends and entry.as_read and now < ends[entry.name]:
+            entry.paused_until = ends[entry.name]
+            entry.as_read = replace(entry.as_read, enabled=False)
+            entry.job = entry.job and entry.as_read
+    past = max((end for end in ends.values() if end <= now), default=None)
+    return past, min((end for end in ends.values() if end > now), default=None)
 
 
 def _invalidate_duplicates(entries: list[Entry]) -> None:

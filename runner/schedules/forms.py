@@ -144,7 +144,8 @@ def parse_schedule(written: WrittenSchedule, zone: tzinfo) -> Schedule:
         return _cron(text)
     raise ValueError(
         f'"{written}" is not a schedule; write a cron expression ("30 8 * * MON-FRI"), '
-        '"@daily", "every 30m" or a time ("2027-01-31T08:30")'
+        '"@daily", "every 30m" or a time ("2027-01-31T08:30"). '
+        '`runner add` and `runner edit` also take "in 2h" and "tomorrow 9am"'
     )
 
 

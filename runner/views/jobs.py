@@ -76,6 +76,7 @@ class Summaries:
         return {
             "name": entry.name,
             "state": state,
+            "paused_until": _paused_until(entry),
             "description": job.description if job else None,
             "tags": job.tags if job else (),
             "schedule": entry.written.get("schedule") if isinstance(entry.written, dict) else None,
@@ -104,6 +105,11 @@ class Summaries:
         zone = zone_named(row.timezone or "UTC")
         times = {key: run[key] and iso(run[key], zone) for key in ("started_at", "finished_at")}
         return {"id": run["id"], "status": run["status"], **times}
+
+
+def _paused_until(entry: Entry) -> str | None:
+    end, job = entry.paused_until, entry.as_read
+    return iso(end, job.zone) if end and job else None
 
 
 def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:

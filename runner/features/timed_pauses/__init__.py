@@ -1,0 +1,1 @@
+"""`paused_until`: a pause that ends by itself."""
