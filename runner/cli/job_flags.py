@@ -1,14 +1,12 @@
 """The flags of `add` and `edit`: one for each job field, made from the table of fields."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from copy import copy
 from typing import Any, cast, get_origin
 
 import click
-import msgspec
-import orjson
 
+from runner.console.values import in_shape, json_or_text
 from runner.plugins.fields import Field, JobField
 from runner.plugins.loading import load_plugins
 from runner.registry.core_fields import JOB_FIELDS
@@ -47,7 +45,7 @@ def fields_from(flags: dict[str, Any]) -> dict[str, Any]:
         if name in fields and value not in (None, ())
     }
     pairs = _pairs("--set", flags["assignments"])
-    return given | {name: _json_or_text(text) for name, text in pairs}
+    return given | {name: json_or_text(text) for name, text in pairs}
 
 
 def overrides_from(flags: dict[str, Any]) -> dict[str, Any]:
@@ -89,19 +87,16 @@ def _written(field: Field, given: bool | tuple[str, ...]) -> Any:
     # One --arg is one argument, whatever spaces it holds.
     if len(given) > 1 or field.name == "args":
         return list(given)
-    value = _json_or_text(given[0])
-    if not isinstance(value, str) and _fits(value, field.type):
-        return value
-    return given[0]
+    return in_shape(given[0], field.type)
 
 
 def _mapping(field: Field, given: tuple[str, ...]) -> dict[str, Any]:
-    whole = _json_or_text(given[0])
+    whole = json_or_text(given[0])
     if len(given) == 1 and isinstance(whole, dict):
         return whole
     pairs = _pairs(f"--{field.name}", given)
     # A variable is text: 1.10 must not become 1.1.
-    return {key: text if field.name == "env" else _json_or_text(text) for key, text in pairs}
+    return {key: text if field.name == "env" else json_or_text(text) for key, text in pairs}
 
 
 def _pairs(flag: str, given: Iterable[str]) -> Iterable[tuple[str, str]]:
@@ -110,16 +105,3 @@ def _pairs(flag: str, given: Iterable[str]) -> Iterable[tuple[str, str]]:
         if not (key.strip() and equals):
             raise click.BadParameter(f'"{text}" is not KEY=VALUE', param_hint=flag)
         yield key.strip(), value
-
-
-def _json_or_text(text: str) -> Any:
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(text)
-    return text
-
-
-def _fits(value: Any, shape: Any) -> bool:
-    with suppress(msgspec.ValidationError):
-        msgspec.convert(value, shape)
-        return True
-    return False

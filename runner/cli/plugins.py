@@ -2,17 +2,21 @@
 
 import keyword
 import re
+from textwrap import indent
+from typing import Any
 
 import click
+import orjson
 
-from runner.base.errors import RunnerError
+from runner.base.errors import RunnerError, did_you_mean, explain
 from runner.base.home import Home
 from runner.console.options import command, current_home, json_option
 from runner.console.output import print_json, print_table, say
-from runner.plugins.catalog import Catalog, Extension
+from runner.plugins.catalog import Catalog, Extension, Plugin
 from runner.plugins.loading import load_plugins
 from runner.registry.validate import load_registry
 from runner.templates import template
+from runner.views.extensions import describe
 
 USAGE = {
     "collector": "--collector NAME --param who=you",
@@ -22,10 +26,14 @@ USAGE = {
 
 
 @command("plugins")
+@click.argument("name", required=False)
 @json_option
-def plugins_command(as_json: bool) -> int:
-    """List the plugins, what each provides, and why any failed to load."""
+def plugins_command(name: str | None, as_json: bool) -> int:
+    """List the plugins, or describe one, or a collector and its params."""
     catalog = _catalog(current_home())
+    if name is not None:
+        _describe(catalog, name.strip(), as_json)
+        return 0
     plugins = [
         {
             "name": plugin.name,
@@ -45,6 +53,54 @@ def plugins_command(as_json: bool) -> int:
         )
         print_table(("PLUGIN", "STATUS", "FROM", "PROVIDES"), rows)
     return 1 if any(plugin.error for plugin in catalog.plugins) else 0
+
+
+def _describe(catalog: Catalog, name: str, as_json: bool) -> None:
+    """All that has this name, and all that a plugin of this name provides."""
+    found = []
+    for plugin in catalog.plugins:
+        for each in plugin.provides:
+            is_replaced = catalog.offered(each.kind).get(each.name) is not each
+            if name in (plugin.name, each.name) and not is_replaced:
+                found.append(_described(plugin, each))
+    if not found:
+        found = [_bare_plugin(catalog, name)]
+    if as_json:
+        print_json(found)
+        return
+    for place, about in enumerate(found):
+        say("\n" * bool(place) + f"{about['kind']} {about['name']} ({about['source']})")
+        for line in filter(None, [about["help"], about["type"] and f"Takes: {about['type']}"]):
+            say(indent(line, "  "))
+        if about["params"]:
+            say("")
+            print_table(("PARAM", "TYPE", "DEFAULT", "MEANING"), map(_param_row, about["params"]))
+
+
+def _described(plugin: Plugin, extension: Extension) -> dict[str, Any]:
+    try:
+        return describe(plugin, extension)
+    except Exception as error:  # Its annotations are the plugin's code.
+        raise RunnerError(f'"{extension.name}" cannot be described: {explain(error)}') from None
+
+
+def _bare_plugin(catalog: Catalog, name: str) -> dict[str, Any]:
+    plugin = next((each for each in catalog.plugins if each.name == name), None)
+    if not plugin:
+        known = {it.name for each in catalog.plugins for it in each.provides}
+        known |= {each.name for each in catalog.plugins}
+        hint = did_you_mean(name, known) or "; `runner plugins` lists them"
+        raise RunnerError(f'no plugin is or provides "{name}"{hint}')
+    if plugin.error or plugin.disabled:
+        cause = f"failed to load: {plugin.error}" if plugin.error else "is disabled"
+        raise RunnerError(f'the plugin "{name}" {cause}')
+    about = {"kind": "plugin", "name": name, "plugin": name, "source": plugin.source}
+    return about | {"help": "It provides nothing by name.", "type": None, "params": None}
+
+
+def _param_row(param: dict[str, Any]) -> tuple[str, ...]:
+    default = "" if param["default"] is None else orjson.dumps(param["default"]).decode()
+    return param["name"], param["type"], "required" if param["required"] else default, param["help"]
 
 
 def _in_words(provides: list[Extension]) -> str:

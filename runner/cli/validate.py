@@ -16,7 +16,7 @@ from runner.plugins.loading import load_plugins
 from runner.registry.schema import registry_schema
 from runner.registry.validate import load_registry
 from runner.secrets import Secrets
-from runner.views.warnings import in_few_lines, job_warnings, settings_warnings
+from runner.views.warnings import in_few_lines, job_warnings, ledger_warnings, settings_warnings
 
 
 @command("validate")
@@ -44,7 +44,7 @@ def _examine(home: Home) -> tuple[int, list[Problem]]:
     problems = registry.file_problems + settings_warnings(registry, secrets)
     for entry in registry.entries:
         problems += entry.problems + job_warnings(home, registry, entry, secrets, now)
-    return len(registry.entries), problems
+    return len(registry.entries), problems + ledger_warnings(home, registry)
 
 
 def print_problems(problems: list[Problem], *, err: bool = False) -> None:

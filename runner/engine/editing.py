@@ -1,16 +1,18 @@
 """Changing `registry.json` and the ledger together, under one lock from the read to the write."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from runner.base.errors import RunnerError
+from runner.base.errors import BrokenRegistry, RunnerError
 from runner.base.files import write_atomically
 from runner.base.locks import try_lock
 from runner.engine.hooks import features, take_charge
 from runner.engine.observers import report_ends
+from runner.engine.renaming import rename_job
 from runner.engine.runtime import Runtime
-from runner.engine.sync import adopt
+from runner.engine.sync import adopt, refresh
 from runner.ledger.database import Transaction
+from runner.ledger.jobs import JobState
 from runner.model.problem import errors_in
 from runner.model.slots import why_no_slots
 from runner.registry.document import dump_document, parse_document, read_document
@@ -44,9 +46,12 @@ def _save(runtime: Runtime, draft: Draft) -> Registry:
     registry = validate(parse_document(content, home.registry.name), home).require_usable()
     if errors := list(_errors(draft, registry, runtime.clock.now())):
         raise RunnerError("\n  ".join(["nothing was changed:", *errors]))
+    if _is_ledger_behind(runtime, draft):
+        with suppress(BrokenRegistry):
+            refresh(runtime)
     runtime.plugins = registry.plugins
     with runtime.ledger.transaction() as tx:
-        _update_job_rows(tx, draft)
+        _update_job_rows(runtime, tx, draft)
         adopt(runtime, tx, registry, runtime.clock.now())
         for write in draft.also:
             write(tx)
@@ -63,10 +68,18 @@ def _errors(draft: Draft, registry: Registry, now: float) -> Iterator[str]:
             yield f'"{job.name}" would never run: {cause}'
 
 
-def _update_job_rows(tx: Transaction, draft: Draft) -> None:
+def _is_ledger_behind(runtime: Runtime, draft: Draft) -> bool:
+    """Whether it has yet to learn of an edit by hand that decides which job a name stands for."""
+    named = runtime.ledger.jobs.named
+    freed = filter(None, map(named, [*draft.added, *(new for _, new in draft.renames)]))
+    is_taken = any(row.state != JobState.REMOVED for row in freed)
+    return is_taken or not all(map(named, draft.checkpoints_to_reset))
+
+
+def _update_job_rows(runtime: Runtime, tx: Transaction, draft: Draft) -> None:
     for row in filter(None, map(tx.jobs.named, draft.checkpoints_to_reset)):
         tx.jobs.carry(row.id, "checkpoint", b"")
     for old, new in draft.renames:
-        tx.jobs.rename(old, new)
+        rename_job(runtime, tx, old, new)
     for name in draft.added:
         tx.jobs.start_afresh(name)

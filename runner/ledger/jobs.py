@@ -148,6 +148,10 @@ class JobWriter(Jobs):
         retire = "UPDATE jobs SET name = name || ' (removed ' || id || ')' WHERE name = ?"
         self._tx.execute(retire, new)
         self._tx.execute("UPDATE jobs SET name = ? WHERE name = ?", new, old)
+        # If the job is invalid under its new name, this copy is not replaced.
+        if (row := self.named(new)) and row.spec:
+            row.spec = msgspec.json.encode(msgspec.structs.replace(row.job(), name=new))
+            self.save(row)
 
     def start_afresh(self, name: str) -> None:
         """A new job under a removed one's name shares its history and nothing else."""

@@ -34,7 +34,7 @@ class TakesParams(Function):
     """A function of a context and of a job's `params`, converted to the types that it declares."""
 
     @cached_property
-    def _parameters(self) -> list[inspect.Parameter]:
+    def parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.function, eval_str=True).parameters.values())[1:]
 
     def check(self, params: Mapping[str, Any]) -> list[Problem]:
@@ -47,8 +47,8 @@ class TakesParams(Function):
         return self.function(context, **arguments)
 
     def _convert(self, params: Mapping[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
-        named = {each.name: each for each in self._parameters if each.kind < each.VAR_KEYWORD}
-        rest = next((each for each in self._parameters if each.kind == each.VAR_KEYWORD), None)
+        named = {each.name: each for each in self.parameters if each.kind < each.VAR_KEYWORD}
+        rest = next((each for each in self.parameters if each.kind == each.VAR_KEYWORD), None)
         arguments = {}
         mistakes = {
             name: f"is required by {self.name}"

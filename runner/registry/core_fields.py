@@ -93,7 +93,7 @@ JOB_FIELDS = (
     JobField(
         "schedule",
         WrittenSchedule,
-        'Cron, "@daily", "every 30m" or an ISO time. A flag may say "in 2h" or "tomorrow 9am".',
+        'Cron, "@daily", "every 30m" or an ISO time; as a flag, also "in 2h" or "tomorrow 9am".',
     ),
     JobField("timezone", str, "The zone of the schedule, such as Europe/Berlin.", _zone),
     JobField("jitter", Duration, "Start up to this much after each slot.", parse_duration),

@@ -112,6 +112,10 @@ class ViewHooks:
     def check_settings(self, registry: Registry, secrets: Secrets) -> Iterable[Problem]:
         return ()
 
+    def check_against_ledger(self, ledger: Ledger, registry: Registry) -> Iterable[Problem]:
+        """Warnings for `validate` that depend on what has run in this home."""
+        return ()
+
     def check_resumed(self, home: Home, registry: Registry, names: set[str]) -> Iterable[str]:
         """Warnings for `resume`."""
         return ()

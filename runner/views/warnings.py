@@ -1,12 +1,14 @@
 """Warnings that depend on the machine and the moment. A tick does not look for these."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
-from runner.base.errors import MissingSecret, RunnerError, explain
+from runner.base.errors import EXPECTED, MissingSecret, RunnerError, explain
 from runner.base.home import Home
 from runner.base.times import start_of_minute
+from runner.ledger.database import Ledger
 from runner.model.job import LOCAL
 from runner.model.problem import Problem
 from runner.model.slots import why_no_slots
@@ -74,6 +76,12 @@ def settings_warnings(registry: Registry, secrets: Secrets) -> list[Problem]:
     remedy = "is not filled in; write the value out, or put it in single quotes to keep it"
     in_env += [Problem(f".env: {name}", f"${{…}} {remedy}", "warning") for name in secrets.unfilled]
     return in_env + [replace(each, severity="warning", place="settings") for each in found]
+
+
+def ledger_warnings(home: Home, registry: Registry) -> list[Problem]:
+    with suppress(*EXPECTED), Ledger(home, read_only=True) as ledger:  # `doctor` reports on that.
+        return [it for each in view_hooks() for it in each.check_against_ledger(ledger, registry)]
+    return []
 
 
 def unsendable(

@@ -69,6 +69,9 @@ COMMANDS = [
     *("snooze counter 1h", "add asks --command true --approval run", "run asks", "approvals"),
     *("approve {asking}", "add too --command true --approval run", "run too", "deny {asking}"),
     *("add fails --command false", "trigger fails", "retry {failed}"),
+    *("settings set max_parallel 4", "settings get max_parallel", "settings unset max_parallel"),
+    *("channels set ops file:ops", "channels get ops", "channels unset ops", "plugins disk"),
+    *("settings", "channels", "pause --all --until 2099-01-01", "resume --all"),
 ]
 
 

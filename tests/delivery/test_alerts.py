@@ -166,3 +166,12 @@ def test_a_message_sent_by_hand_is_reported_once_its_sender_has_gone(home, teleg
         home.tick(at(clock))
     stuck, dead = texts(telegram)
     assert "still waiting" in stuck and "was not delivered" in dead
+
+
+def test_with_nothing_on_stderr_an_alert_has_the_end_of_stdout(home):
+    home.write(".env", "TOKEN=very-secret-word")
+    command = "seq 20; echo no space for $TOKEN; echo Aborted.; exit 1"
+    home.add_job("a", command=command, secrets="TOKEN", alert="file:alerts")
+    home.run("a")
+    tail = "\n".join([*map(str, range(13, 21)), "no space for [redacted]", "Aborted."])
+    assert f"The end of its stdout:\n{tail}" in home.read("alerts")

@@ -339,3 +339,12 @@ def test_a_replay_notes_no_retrieval(tmp_path, env, noted):
     )
     assert "Be brief" in _brief(ctx, "Report.")
     assert (tmp_path / "state/memory/retrievals").exists() == noted
+
+
+@pytest.mark.slow
+def test_a_renamed_job_keeps_its_lessons(home, models):
+    agent_jobs(home, {"name": "old", "prompt": "Say hello.", "memory": True})
+    lesson = "---\njobs: [old]\nsources: [run 1]\n---\nThe printer jams\n"
+    home.write("state/memory/lessons/jam.md", lesson)
+    home.cli("edit", "old", "--rename", "new")
+    assert "The printer jams" in prompt(home, "new")

@@ -170,3 +170,12 @@ def test_save_to_replaces_no_special_file(home):
     os.mkfifo(home.path / "pipe")
     home.add_job("a", command="echo hi", save_to="pipe")
     assert home.run("a")["reason_code"] == "save_failed" and (home.path / "pipe").is_fifo()
+
+
+def test_args_are_filled_in_only_on_request(home):
+    home.write("scripts/show.sh", 'printf "%s|" "$@"')
+    job = {"script": "show.sh", "args": ["{date} {time}", "{job}", "${date}", "{x}"]}
+    home.write_registry([job | {"name": "plain"}, job | {"name": "$(a) b", "expand_args": True}])
+    assert home.run("plain")["output"] == "{date} {time}|{job}|${date}|{x}|"
+    filled = home.run("$(a) b", "--slot", "2020-01-07T08:00")["output"]
+    assert filled == "2020-01-07 08:00|$(a) b|${date}|{x}|"

@@ -15,7 +15,13 @@ def certificate(
     ca_file: str | None = None,
     timeout: Annotated[float, Meta(gt=0)] = 20,
 ) -> None:
-    """Fails when a host's TLS certificate is invalid or near expiry."""
+    """Fails when a host's TLS certificate is invalid or near expiry.
+
+    host: A name, name:port or an https:// URL.
+    days: Fail when fewer days than this are left.
+    ca_file: A PEM file of the authorities to trust.
+    timeout: The seconds to wait for an answer.
+    """
     from runner_builtins.collectors.certificate_check import check
 
     check(ctx, host, days, ca_file, timeout)

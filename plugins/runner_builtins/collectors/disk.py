@@ -13,7 +13,13 @@ def disk(
     min_free_gb: float = 0,
     report: bool = False,
 ) -> str | None:
-    """Fails when a file system runs out of space or inodes."""
+    """Fails when a file system runs out of space or inodes.
+
+    path: A folder on each file system to check.
+    max_percent: Fail when it is fuller than this.
+    min_free_gb: Fail when less than this is free.
+    report: Also send a message when all is well.
+    """
     lines, breaches = [], []
     for folder in [path] if isinstance(path, str) else path:
         usage = os.statvfs(ctx.path(folder))

@@ -18,7 +18,15 @@ def feed(
     timeout: float = 20,
     headers: dict[str, str] | None = None,
 ) -> str:
-    """Reports the new items of RSS or Atom feeds."""
+    """Reports the new items of RSS or Atom feeds.
+
+    url: The feeds.
+    limit: The most items from each feed in one run.
+    first_run: What to send of a feed that is new to the job.
+    summary_chars: The length of an item's summary.
+    timeout: The seconds to wait for an answer.
+    headers: Request headers; ${NAME} comes from the job's secrets.
+    """
     from runner_builtins.collectors.feed_list import report
 
     urls = [url] if isinstance(url, str) else list(dict.fromkeys(url))

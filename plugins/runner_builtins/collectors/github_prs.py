@@ -16,7 +16,12 @@ def github_prs(
     drafts: bool = False,
     show: Kind | Annotated[list[Kind], Meta(min_length=1)] = "open",
 ) -> str:
-    """Lists open, newly opened or newly merged pull requests. Needs GITHUB_TOKEN in `secrets`."""
+    """Lists open, newly opened or newly merged pull requests. Needs GITHUB_TOKEN in `secrets`.
+
+    repo: The repositories, as owner/name.
+    drafts: List drafts too.
+    show: Which pull requests to list.
+    """
     from runner_builtins.collectors.github_report import report
 
     repos = [repo] if isinstance(repo, str) else repo

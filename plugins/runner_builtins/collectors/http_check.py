@@ -22,7 +22,15 @@ def http_check(
     timeout: float = 20,
     headers: dict[str, str] | None = None,
 ) -> None:
-    """Fails unless a URL answers as expected."""
+    """Fails unless a URL answers as expected.
+
+    url: The address to fetch.
+    status: The expected statuses; by default any 2xx.
+    contains: Text that the page must have.
+    max_seconds: Fail if the answer takes longer.
+    timeout: The seconds to wait for an answer.
+    headers: Request headers; ${NAME} comes from the job's secrets.
+    """
     wanted = {status} if isinstance(status, int) else set(status or range(200, 300))
     started = time.monotonic()
 

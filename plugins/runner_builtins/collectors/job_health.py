@@ -7,7 +7,10 @@ from runner.api import Context, collector
 
 @collector("job_health")
 def job_health(ctx: Context, report: bool = False) -> str:
-    """Lists the jobs and messages that need a person."""
+    """Lists the jobs and messages that need a person.
+
+    report: Also send a message when all is well.
+    """
     status = ctx.operator.status()
     endings = {each["job"]: each["status"] for each in status["failing"]}
     lines = []

@@ -17,7 +17,15 @@ def json_value(
     timeout: Annotated[float, Meta(gt=0)] = 20,
     headers: dict[str, str] | None = None,
 ) -> str:
-    """Reports when a value in a JSON document changes or crosses a threshold."""
+    """Reports when a value in a JSON document changes or crosses a threshold.
+
+    url: The document.
+    path: A JMESPath expression for the value.
+    above: Report when the value rises above this.
+    below: Report when the value falls below this.
+    timeout: The seconds to wait for an answer.
+    headers: Request headers; ${NAME} comes from the job's secrets.
+    """
     from runner_builtins.collectors.json_watch import watch
 
     return watch(ctx, url, path, above, below, timeout, headers or {})

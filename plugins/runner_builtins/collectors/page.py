@@ -17,7 +17,15 @@ def page(
     timeout: Annotated[float, Meta(gt=0)] = 20,
     headers: dict[str, str] | None = None,
 ) -> str:
-    """Reports the changes in a web page's text."""
+    """Reports the changes in a web page's text.
+
+    url: The page.
+    selector: A CSS selector for the parts to watch.
+    ignore: Regular expressions for text to leave out.
+    links: Count the addresses of links as text.
+    timeout: The seconds to wait for an answer.
+    headers: Request headers; ${NAME} comes from the job's secrets.
+    """
     from runner_builtins.collectors.page_watch import watch
 
     patterns = [ignore] if isinstance(ignore, str) else ignore or []

@@ -41,6 +41,9 @@ def _argv(value: str | list[str | int | float]) -> list[str]:
 _Argv = str | list[str | int | float]
 SCRIPT = JobField("script", str, "A file under scripts/, or a path.", trimmed)
 ARGS = JobField("args", _Argv, "Arguments for the script.", _argv)
+EXPAND_ARGS = JobField(
+    "expand_args", bool, "Fill in {date}, {yesterday}, {time} and {job} in args.", owner="script"
+)
 INTERPRETER = JobField("interpreter", _Argv, "The program that runs the script.", _argv)
 
 
@@ -60,7 +63,10 @@ def script(ctx: Context) -> Command:
             "misreads; convert it with dos2unix",
             "start_failed",
         )
-    return Command([*interpreter, str(path), *fields.get("args", [])])
+    args = fields.get("args", [])
+    if EXPAND_ARGS.of(ctx.job):
+        args = map(ctx.expand, args)
+    return Command([*interpreter, str(path), *args])
 
 
 def _find(ctx: Context, name: str) -> Path:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
@@ -28,14 +28,17 @@ def search(lessons: list[Lesson], query: str, least_shared: int = 1) -> list[Les
     return [lessons[at] for (at,) in ranked if len(wanted & words[at]) >= least_shared]
 
 
-def briefing(memory: Memory, job: str, task: str) -> tuple[str, list[str]]:
+def briefing(
+    memory: Memory, job: str, task: str, former_names: Collection[str] = ()
+) -> tuple[str, list[str]]:
     """The text for a prompt, and the ids of the lessons in it."""
     # The daily pass reports a broken file. It must not stop jobs that have nothing to do with it.
     readable = memory.lessons(skip_broken=True)
     lessons = [each for each in readable if not (each.archived or each.demoted)]
     # One shared word is often chance.
     found = search(lessons, f"{job} {task}", least_shared=2)
-    own = sorted((each for each in lessons if job in each.jobs), key=lambda each: each not in found)
+    own = [each for each in lessons if {job, *former_names} & {*each.jobs}]
+    own.sort(key=lambda each: each not in found)
     relevant = {each.id: each for each in own + found}
     # What a person wrote or vouched for is for every job; what jobs learnt, only where it bears.
     narrow = {each.id for each in lessons if not each.vouched and each.id not in relevant}

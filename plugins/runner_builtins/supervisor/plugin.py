@@ -30,7 +30,16 @@ def supervise(
     allow_repeats: bool = False,
     reviewer: str | None = None,
 ) -> str:
-    """Reviews jobs' outputs or a bot's posts, and escalates what is not clean."""
+    """Reviews jobs' outputs or a bot's posts, and escalates what is not clean.
+
+    operator: The person to mention.
+    jobs: The jobs whose runs it checks.
+    channel: A Discord channel in which it checks the peer's posts.
+    max_age: A subject is stale if it has nothing new for this long.
+    min_score: The least number that must follow the word "score".
+    allow_repeats: Accept an output that is the same as the last.
+    reviewer: An agent job that reads what passes the other checks.
+    """
     from runner_builtins.supervisor.checks import Criteria
     from runner_builtins.supervisor.review import review
 
@@ -53,7 +62,18 @@ def peer(
     allow_repeats: bool = True,
     reviewer: str | None = None,
 ) -> str:
-    """Takes one turn in the talk with a peer bot."""
+    """Takes one turn in the talk with a peer bot.
+
+    operator: The person to mention.
+    jobs: The jobs to report on; by default all.
+    ask_every: How often this side asks.
+    patience: Escalate a peer that is silent for this long.
+    rest: The least time between two exchanges that the peer opens.
+    max_age: A subject is stale if it has nothing new for this long.
+    min_score: The least number that must follow the word "score".
+    allow_repeats: Accept an output that is the same as the last.
+    reviewer: An agent job that reads what passes the other checks.
+    """
     from runner_builtins.supervisor.checks import Criteria
     from runner_builtins.supervisor.peer import poll
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from runner.base.errors import HomeFault
 from runner.base.home import Home
+from runner.base.text import without_terminal_codes
 from runner.base.times import HOUR, wall_time
 from runner.engine.hooks import EngineHooks, Trouble
 from runner.engine.runtime import Runtime
@@ -29,7 +30,9 @@ _FAILURES = {
     Status.INTERRUPTED: "was interrupted",
 }
 _STUCK_AFTER = HOUR
-_STDERR_LINES, _STDERR_CHARACTERS = 10, 800
+_TAIL_LINES, _TAIL_CHARACTERS = 10, 800
+# After any other failure, stdout is a finished message, and not an account of what went wrong.
+_CUT_SHORT = (Reason.EXIT_CODE, Reason.SIGNAL, Reason.TIMEOUT)
 
 
 class Alerts(EngineHooks):
@@ -65,7 +68,7 @@ class Alerts(EngineHooks):
             trouble = f'is stopping jobs, "{job.name}" among them: {outcome.reason}'
             incidents.report(f"shared {cause}", cause, trouble, job.alert, victim=run.job_id)
         elif outcome.status in _FAILURES:
-            trouble, detail = _describe_failure(run, job, outcome)
+            trouble, detail = _describe_failure(runtime, run, job, outcome)
             if ALERT_AFTER.of(job, 1) > 1:
                 detail = f"That is {in_a_row:,} failures in a row. {detail}"
             incidents.report(
@@ -92,6 +95,9 @@ class Alerts(EngineHooks):
             Incidents(runtime, tx).report(
                 f"missed {job_id}", f'"{job.name}"', trouble, job.alert, detail=detail, job=job.name
             )
+
+    def job_renamed(self, runtime: Runtime, tx: Transaction, old: str, new: str) -> None:
+        Incidents(runtime, tx).rename(old, new)
 
     def registry_broken(self, runtime: Runtime, tx: Transaction, cause: str) -> None:
         trouble, targets = f"is broken, so its last good copy is running: {cause}", _owner(runtime)
@@ -180,9 +186,9 @@ class Alerts(EngineHooks):
         return min(runtime.ledger.memory(SNOOZES).values(), default=None)
 
 
-def _describe_failure(run: Run, job: Job, outcome: Outcome) -> tuple[str, str]:
+def _describe_failure(runtime: Runtime, run: Run, job: Job, outcome: Outcome) -> tuple[str, str]:
     """The alert's line, and its detail."""
-    cause, log = outcome.reason or "", "" if outcome.private_log else _stderr_tail(outcome)
+    cause, log = outcome.reason or "", "" if outcome.private_log else _log_tail(runtime, outcome)
     if job.alert_is_borrowed:  # That chat's readers asked for the output, and not for the log.
         quotes_stderr = outcome.code in (Reason.EXIT_CODE, Reason.EXCEPTION)
         cause, log = cause.partition(": ")[0] if quotes_stderr else cause, ""
@@ -193,9 +199,16 @@ def _describe_failure(run: Run, job: Job, outcome: Outcome) -> tuple[str, str]:
     return f"{_FAILURES[outcome.status]}{attempts}: {cause}", detail
 
 
-def _stderr_tail(outcome: Outcome) -> str:
-    lines = outcome.logs.get("stderr", "").strip()[-_STDERR_CHARACTERS:].splitlines()
-    return "\n".join([" The end of its stderr:", *lines[-_STDERR_LINES:]]) if lines else ""
+def _log_tail(runtime: Runtime, outcome: Outcome) -> str:
+    """Of stderr; or, since many scripts complain there, of stdout."""
+    for stream in ("stderr", "stdout") if outcome.code in _CUT_SHORT else ("stderr",):
+        plain = without_terminal_codes(outcome.logs.get(stream, ""))
+        if text := runtime.secrets().redactor.text(plain).strip():
+            lines = text[-_TAIL_CHARACTERS:].splitlines()[-_TAIL_LINES:]
+            if stream == "stdout" and (outcome.reason or "").endswith(f": {text}"):
+                return ""  # The reason has quoted all of it.
+            return "\n".join([f" The end of its {stream}:", *lines])
+    return ""
 
 
 def _owner(runtime: Runtime) -> tuple[str, ...]:

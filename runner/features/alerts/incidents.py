@@ -99,6 +99,18 @@ class Incidents:
                 incident.snoozed = []
                 store.save_incident(self._tx, key, incident)
 
+    def rename(self, old: str, new: str) -> None:
+        snoozes = self._tx.memory(SNOOZES)
+        if old in snoozes:
+            snoozes[new] = snoozes.pop(old)
+            self._tx.remember(SNOOZES, snoozes)
+        for key in store.incident_keys(self._tx, ""):
+            if (incident := store.incident(self._tx, key)) and incident.subject == f'"{old}"':
+                incident.subject = f'"{new}"'
+                for notice in incident.snoozed:
+                    notice.job, notice.line = new, notice.line.replace(f'"{old}"', f'"{new}"', 1)
+                store.save_incident(self._tx, key, incident)
+
     def notify(
         self,
         targets: Iterable[str],

@@ -33,6 +33,12 @@ class FileTriggers(EngineHooks):
     def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
         tx.remember(_WATCHERS, dict.fromkeys(job.name for job in registry.jobs if patterns_of(job)))
 
+    def job_renamed(self, runtime: Runtime, tx: Transaction, old: str, new: str) -> None:
+        """A fault is told anew under the new name, and must not pass for mended under the old."""
+        tx.remember(FAULTS, {job: it for job, it in tx.memory(FAULTS).items() if job != old})
+        for feature in features():
+            feature.trouble_ended(runtime, tx, f"files {old}", None)
+
     def ledger_inherited(self, tx: Transaction) -> None:
         """Only the first tick's events are checked against the gap, so it must have them all."""
         tx.put(_IS_COPY, True)

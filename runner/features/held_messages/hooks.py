@@ -23,6 +23,9 @@ class HeldMessages(EngineHooks):
         minutes = count(start_of_minute(now), MINUTE)
         return next(minute for minute in minutes if not is_within(span, minute, job.zone))
 
+    def job_renamed(self, runtime: Runtime, tx: Transaction, old: str, new: str) -> None:
+        store.rename(tx, old, new)
+
     def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
         """A span that was edited or removed applies to the messages that wait already."""
         now = runtime.clock.now()

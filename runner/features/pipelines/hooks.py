@@ -3,7 +3,10 @@
 from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
 from runner.engine.hooks import EngineHooks
 from runner.engine.runtime import Runtime
+from runner.engine.triggers import FOLLOW_UPS
 from runner.features.pipelines import inputs
+from runner.features.pipelines.plugin import rename_arrivals
+from runner.ledger.database import Transaction
 from runner.model.decisions import Skip
 from runner.model.job import Job
 from runner.model.lifecycle import Status
@@ -12,6 +15,11 @@ from runner.plugins.context import Input
 
 
 class Pipelines(EngineHooks):
+    def job_renamed(self, runtime: Runtime, tx: Transaction, old: str, new: str) -> None:
+        memory = tx.memory(FOLLOW_UPS)
+        rename_arrivals(memory, old, new)
+        tx.remember(FOLLOW_UPS, memory)
+
     def find_inputs(self, runtime: Runtime, run: Run, job: Job) -> list[Input] | Skip:
         return inputs.upstream_of(runtime.ledger, run, job, runtime.clock.now())
 

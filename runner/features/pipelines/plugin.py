@@ -18,6 +18,7 @@ AFTER_ON = JobField(
     "after_on", str, 'Which end of an "after" job starts it.', choices=ENDINGS, owner="pipelines"
 )
 AFTER_ALL = JobField("after_all", bool, 'Wait for all of the "after" jobs.', owner="pipelines")
+_ARRIVALS = "after_all "  # Before a job's name, as a key of the memory.
 
 
 def ending_of(job: Job) -> str:
@@ -70,8 +71,16 @@ def awaited_by(job: Job, memory: dict[str, Any]) -> list[str]:
     return [name for name in job.after if name not in memory.get(_arrivals_at(job), {})]
 
 
+def rename_arrivals(memory: dict[str, Any], old: str, new: str) -> None:
+    if arrived := memory.pop(_ARRIVALS + old, None):
+        memory[_ARRIVALS + new] = arrived
+    for key, arrived in memory.items():
+        if key.startswith(_ARRIVALS) and old in arrived:
+            arrived[new] = arrived.pop(old) | {"job": new}
+
+
 def _arrivals_at(job: Job) -> str:
-    return f"after_all {job.name}"
+    return _ARRIVALS + job.name
 
 
 @hookimpl(tryfirst=True)  # Nobody should be asked to approve a run that a gate would skip.

@@ -1,0 +1,1 @@
+"""`settings` and `channels`: changing the rest of the registry without an editor."""

@@ -1,0 +1,1 @@
+"""`renamed_from`: a job that is renamed in the file stays the same job."""
