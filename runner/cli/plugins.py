@@ -13,7 +13,9 @@ from runner.base.home import Home
 from runner.console.options import command, current_home, json_option
 from runner.console.output import print_json, print_table, say
 from runner.plugins.catalog import Catalog, Extension, Plugin
+from runner.plugins.fields import JobField, Setting
 from runner.plugins.loading import load_plugins
+from runner.registry.core_fields import JOB_FIELDS, SETTINGS
 from runner.registry.validate import load_registry
 from runner.templates import template
 from runner.views.extensions import describe
@@ -63,8 +65,10 @@ def _describe(catalog: Catalog, name: str, as_json: bool) -> None:
             is_replaced = catalog.offered(each.kind).get(each.name) is not each
             if name in (plugin.name, each.name) and not is_replaced:
                 found.append(_described(plugin, each))
-    if not found:
-        found = [_bare_plugin(catalog, name)]
+    # The runner's own fields come from no plugin.
+    fields = [*JOB_FIELDS, *SETTINGS, *catalog.of(JobField).values(), *catalog.of(Setting).values()]
+    found = found or [describe(None, each) for each in fields if each.name == name]
+    found = found or [_bare_plugin(catalog, name)]
     if as_json:
         print_json(found)
         return

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect as shapes
 
-from runner.plugins.catalog import Extension, Plugin
+from runner.plugins.catalog import BUILT_IN, Extension, Plugin
 from runner.plugins.extensions import Function, TakesParams
 from runner.plugins.fields import Field
 
@@ -25,9 +25,10 @@ _PLAIN = {
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
-def describe(plugin: Plugin, extension: Extension) -> dict[str, Any]:
-    about: dict[str, Any] = {"kind": extension.kind, "name": extension.name, "plugin": plugin.name}
-    about |= {"source": plugin.source, "help": "", "type": None, "params": None}
+def describe(plugin: Plugin | None, extension: Extension) -> dict[str, Any]:
+    about: dict[str, Any] = {"kind": extension.kind, "name": extension.name, "help": ""}
+    about |= {"plugin": plugin and plugin.name, "source": plugin.source if plugin else BUILT_IN}
+    about |= {"type": None, "params": None}
     if isinstance(extension, Field):
         shape = ", ".join(f'"{each}"' for each in extension.choices) or _in_words(extension.type)
         return about | {"help": extension.help, "type": shape}
@@ -72,7 +73,10 @@ def _shape_in_words(shape: shapes.Type) -> str:
         case shapes.EnumType(cls=choices):
             return ", ".join(msgspec.json.encode(each).decode() for each in choices)
         case shapes.CollectionType(item_type=item):
-            return f"list of {_shape_in_words(item)}"
+            words = _shape_in_words(item)
+            return (
+                f"list of ({words})" if isinstance(item, shapes.UnionType) else f"list of {words}"
+            )
     bounds = ((sign, getattr(shape, key, None)) for key, sign in _BOUNDS.items())
     limits = (f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
     return " ".join([_PLAIN.get(type(shape), "text"), *limits])

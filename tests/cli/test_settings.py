@@ -100,5 +100,6 @@ def test_every_plugin_can_be_described(home):
     for plugin in home.json("plugins"):
         assert home.cli("plugins", plugin["name"]).stdout
     assert [each["name"] for each in home.json("plugins", "own")[0]["params"]] == ["a", "b", "*"]
+    assert [each["kind"] for each in home.json("plugins", "timezone")] == ["job field", "setting"]
     home.write("plugins/mine.py", "1 / 0")
     assert "failed to load" in home.cli("plugins", "mine", exits=1).stderr

@@ -127,6 +127,8 @@ def command_of(words):
 def _commands():
     for name, command in all_commands().items():
         yield f"command {name} needs ({', '.join(p.name for p in command.params if p.required)})"
+        if name in ("pause", "resume"):  # They needed names once, and still take them.
+            yield f"command {name} needs ({command.params[0].name})"
         for each in command.params:
             yield from (f"command {name} takes {flag}" for flag in each.opts + each.secondary_opts)
             for choice in getattr(each.type, "choices", ()):
@@ -170,7 +172,9 @@ def _reports(home):
         argv = (word.format(home=home.path, asking=asking, failed=failed) for word in words.split())
         done = home.cli(*argv, "--json", exits=None)
         yield f"exit {done.returncode} from {words}"
-        yield from (f"json {command_of(words)} {path}" for path in _paths(json.loads(done.stdout)))
+        if not words.startswith(("settings", "channels")):  # Their keys are the user's data.
+            printed = json.loads(done.stdout)
+            yield from (f"json {command_of(words)} {path}" for path in _paths(printed))
 
 
 def _failed_run(home):

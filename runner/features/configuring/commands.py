@@ -39,7 +39,7 @@ def _group(kind: type[Section], help: str, value: str, examples: str) -> click.C
         section, name = kind(current_home()), name.strip()
         warnings = section.set(name, values)
         shown = section.get(name)
-        _report(shown, f'Set the {noun} "{name}": {_as_typed(shown[name])}', warnings, as_json)
+        _report(shown, f'Set "{name}" to {_as_typed(shown[name])}', warnings, as_json)
 
     @command("unset", help=f"Remove a {noun}.")
     @click.argument("name")
