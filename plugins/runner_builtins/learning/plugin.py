@@ -123,7 +123,8 @@ def _leaves_no_trace(ctx: Context) -> bool:
 def _brief(ctx: Context, task: str) -> str:
     from runner_builtins.learning.retrieval import briefing, note_retrieval
 
-    text, used = briefing(memory := _memory(ctx), ctx.job.name, task, _former_names(ctx))
+    memory = _memory(ctx)
+    text, used = briefing(memory, ctx.job.name, task, lambda: _former_names(ctx))
     if used and not _leaves_no_trace(ctx):
         note_retrieval(memory, f"{ctx.slot:%Y-%m}", ctx.run_id, ctx.job.name, used)
     return text

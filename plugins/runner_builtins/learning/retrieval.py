@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
@@ -29,7 +29,7 @@ def search(lessons: list[Lesson], query: str, least_shared: int = 1) -> list[Les
 
 
 def briefing(
-    memory: Memory, job: str, task: str, former_names: Collection[str] = ()
+    memory: Memory, job: str, task: str, former_names: Callable[[], list[str]] = list
 ) -> tuple[str, list[str]]:
     """The text for a prompt, and the ids of the lessons in it."""
     # The daily pass reports a broken file. It must not stop jobs that have nothing to do with it.
@@ -37,7 +37,9 @@ def briefing(
     lessons = [each for each in readable if not (each.archived or each.demoted)]
     # One shared word is often chance.
     found = search(lessons, f"{job} {task}", least_shared=2)
-    own = [each for each in lessons if {job, *former_names} & {*each.jobs}]
+    # Asking for them reads the registry, so it is done only if it can matter.
+    names = {job, *(former_names() if any({*each.jobs} - {job} for each in lessons) else ())}
+    own = [each for each in lessons if names & {*each.jobs}]
     own.sort(key=lambda each: each not in found)
     relevant = {each.id: each for each in own + found}
     # What a person wrote or vouched for is for every job; what jobs learnt, only where it bears.
