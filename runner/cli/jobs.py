@@ -63,6 +63,8 @@ def _row(job: dict[str, Any]) -> tuple[str | None, ...]:
         about = f"resumes {near_time(job['paused_until'])}; {about}"
     last = (job["last_run"] or {}).get("status")
     state = job["state"] if job["health"]["ok"] else job["health"]["state"]
+    if retry_at := (job["last_run"] or {}).get("retry_at"):
+        return job["name"], job["health"]["state"], near_time(retry_at), last, about
     return job["name"], state, near_time(job["next_run"]), last, about
 
 

@@ -8,7 +8,6 @@ from datetime import datetime
 from itertools import islice, takewhile
 
 import click
-from msgspec.structs import replace
 
 from runner.base.errors import RunnerError, complain
 from runner.base.text import count
@@ -57,13 +56,12 @@ def plan_command(
     if end < start:
         raise click.BadParameter("is before the start", param_hint="--until")
 
-    pause_ends = {each.name: each.paused_until for each in registry.entries if each.paused_until}
+    pause_ends = registry.pause_ends
     with Ledger(home, read_only=True) as ledger:
 
         def slots_of(job: Job) -> Iterator[tuple[int, Job]]:
-            resumed = replace(job, enabled=True) if job.name in pause_ends else job
-            first = max(start, pause_ends.get(job.name, start))
-            return ((slot, job) for slot in slots_ahead(resumed, ledger, first))
+            slots = slots_ahead(job, ledger, start, pause_ends.get(job.name))
+            return ((slot, job) for slot in slots)
 
         in_order = heapq.merge(*map(slots_of, jobs), key=lambda pair: pair[0])
         slots = list(islice(takewhile(lambda pair: pair[0] < end, in_order), MAX_SLOTS + 1))

@@ -53,7 +53,7 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
     if by_tick:
         with suppress(RunnerError):  # It matters only without settings.timezone, and is said then.
             home.host_zone.write_text(host_zone_name())
-    trustworthy = by_tick and _has_stable_timestamp(runtime)
+    trustworthy = by_tick and has_stable_timestamp(home)
     # It runs plugins' code, so it holds no lock.
     known = Known(_checked_jobs(ledger) if by_tick else {})
     registry = load_registry(home, known, now).require_usable()
@@ -97,9 +97,9 @@ def _checked_jobs(ledger: Ledger) -> "dict[str, Checked]":
     return {sound[row.name][0]: (row.job(), sound[row.name][1]) for row in rows}
 
 
-def _has_stable_timestamp(runtime: Runtime) -> bool:
+def has_stable_timestamp(home: Home) -> bool:
     """Whether a further edit of the registry would get a new timestamp."""
-    changed = runtime.home.registry.stat().st_ctime_ns
+    changed = home.registry.stat().st_ctime_ns
     return abs(time.time_ns() - changed) > timestamp_resolution(changed)
 
 

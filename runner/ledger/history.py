@@ -50,7 +50,9 @@ def last_results(db: Reader, statuses: Sequence[str]) -> set[int]:
 
 def last_started(db: Reader) -> dict[int, sqlite3.Row]:
     """By the job's id."""
-    query = """SELECT job, runs.id, status, started_at, finished_at FROM jobs CROSS JOIN runs
+    query = """SELECT job, runs.id, status, started_at, finished_at,
+                   iif(reason_code = 'retry', not_before, NULL) AS retry_at
+               FROM jobs CROSS JOIN runs
                ON runs.id = (SELECT id FROM runs WHERE job = jobs.id AND attempt > 0
                              ORDER BY id DESC LIMIT 1)"""
     return {row["job"]: row for row in db.query(query)}

@@ -49,6 +49,10 @@ class Registry(msgspec.Struct):
         return [entry.job for entry in self.entries if entry.job]
 
     @property
+    def pause_ends(self) -> dict[str | None, int]:
+        return {entry.name: entry.paused_until for entry in self.entries if entry.paused_until}
+
+    @property
     def problems(self) -> list[Problem]:
         return self.file_problems + [found for entry in self.entries for found in entry.problems]
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from runner.base.home import Home
 from runner.base.text import map_texts
 from runner.base.times import HOUR, MINUTE, iso, start_of_minute, zone_named
@@ -28,8 +30,12 @@ def job_row(home: Home, ledger: Ledger, name: str) -> JobRow | None:
     return row
 
 
-def slots_ahead(job: Job, ledger: Ledger, start: float) -> Iterator[int]:
+def slots_ahead(
+    job: Job, ledger: Ledger, start: float, paused_until: int | None = None
+) -> Iterator[int]:
     row = ledger.jobs.named(job.name)
+    if paused_until:
+        job, start = replace(job, enabled=True), max(start, paused_until)
     return upcoming(job, int(start), row.runs_started if row else 0)
 
 
@@ -103,7 +109,8 @@ class Summaries:
         if not (run := self._last_started.get(row.id)):
             return None
         zone = zone_named(row.timezone or "UTC")
-        times = {key: run[key] and iso(run[key], zone) for key in ("started_at", "finished_at")}
+        keys = "started_at", "finished_at", "retry_at"
+        times = {key: run[key] and iso(run[key], zone) for key in keys}
         return {"id": run["id"], "status": run["status"], **times}
 
 

@@ -11,19 +11,18 @@ from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from runner.base.errors import EXPECTED, BrokenRegistry, RunnerError
+from runner.base.errors import BrokenRegistry, RunnerError
 from runner.base.home import Home
 from runner.base.text import map_texts
 from runner.base.times import HOUR, parse_duration, parse_instant
 from runner.engine.history import entry_of, history
-from runner.engine.sync import known_to_ticks
 from runner.ledger.database import Ledger
 from runner.model.lifecycle import LIVE, Status
 from runner.plugins.boundary import failure_of, handling_failures
 from runner.plugins.catalog import Plugin
 from runner.process.scratch import Scratch
 from runner.registry.job_reader import Entry
-from runner.registry.validate import Registry, load_registry
+from runner.registry.validate import Registry
 from runner.secrets import Secrets
 from runner.views import jobs as job_views
 from runner.views.commands import Commands
@@ -32,6 +31,7 @@ from runner.views.hooks import view_hooks
 from runner.views.outlook import outlook
 from runner.views.overview import Selection, page_of_jobs
 from runner.views.present import lead_with_present
+from runner.views.reading import RegistryReader
 from runner.views.status import status
 from runner.views.story import Story
 from runner.views.timeline import timeline
@@ -48,12 +48,15 @@ class Operator:
 
     def __init__(self, home: Home) -> None:
         home.require_registry()
+        self._reader = RegistryReader(home)
         self._home = home
         self.home = home.root
         self._now = time.time()
 
     def fresh(self) -> "Operator":
-        return Operator(self._home)
+        later = Operator(self._home)
+        later._reader = self._reader
+        return later
 
     def status(self) -> Json:
         return status(self._home, self._registry_or_fault(), self._now)
@@ -168,9 +171,9 @@ class Operator:
 
     def timeline(self, names: Collection[str], seconds_a_step: int, past: int, ahead: int) -> Json:
         read = self._registry_or_fault()
-        jobs = {job.name: job for job in read.jobs} if isinstance(read, Registry) else {}
+        entries = {each.name: each for each in read.entries} if isinstance(read, Registry) else {}
         with self._ledger() as ledger:
-            chosen = {name: jobs.get(name) for name in names}
+            chosen = {name: entries.get(name) for name in names}
             return timeline(ledger, chosen, self._now, seconds_a_step, past, ahead)
 
     def outlook(
@@ -179,7 +182,7 @@ class Operator:
         jobs = [self._registry.job(job)] if job else self._registry.jobs
         with self._ledger() as ledger:
             first = int(self._now if start is None else start)
-            return outlook(ledger, self._registry.settings, jobs, first, hours_a_cell * HOUR, cells)
+            return outlook(ledger, self._registry, jobs, first, hours_a_cell * HOUR, cells)
 
     def past_hours(self, hours: int) -> dict[str, list[dict[str, int]]]:
         """For each job and hour, oldest first: how many slots ended in each status."""
@@ -253,10 +256,7 @@ class Operator:
 
     @cached_property
     def _registry(self) -> Registry:
-        known = None
-        with suppress(*EXPECTED), self._ledger() as ledger:  # `status` says what is wrong with it.
-            known = known_to_ticks(self._home, ledger)
-        return load_registry(self._home, known).require_usable()
+        return self._reader.read()
 
     @contextmanager
     def _ledger(self) -> Iterator[Ledger]:

@@ -11,6 +11,7 @@ from runner.engine.history import history
 from runner.ledger.database import Ledger
 from runner.model.job import Job
 from runner.model.settings import Settings
+from runner.registry.validate import Registry
 from runner.schedules.forms import Cron
 from runner.views.jobs import slots_ahead
 
@@ -18,17 +19,18 @@ _RUNS_AVERAGED = 50
 
 
 def outlook(
-    ledger: Ledger, settings: Settings, jobs: list[Job], start: int, step: int, cells: int
+    ledger: Ledger, registry: Registry, jobs: list[Job], start: int, step: int, cells: int
 ) -> dict[str, Any]:
     """The result of `plan --week --json`. Each job's `cells` count its slots in each step."""
-    end = start + step * cells
+    end, settings, pause_ends = start + step * cells, registry.settings, registry.pause_ends
     rows: list[dict[str, Any]] = []
     starts: Counter[tuple[int, bool]] = Counter()
     known: dict[object, list[int]] = {}  # Many jobs share a schedule.
     for job in jobs:
-        key = (job.schedule, job.timezone, job.quiet_hours, job.enabled, job.max_runs and job.name)
+        resumes, counted = pause_ends.get(job.name), job.max_runs and job.name
+        key = job.schedule, job.timezone, job.quiet_hours, job.enabled, counted, resumes
         if key not in known:
-            known[key] = list(takewhile(end.__gt__, slots_ahead(job, ledger, start)))
+            known[key] = list(takewhile(end.__gt__, slots_ahead(job, ledger, start, resumes)))
         if slots := known[key]:
             offset, is_agent = job.start_offset, bool(job.agent)
             starts.update((slot + offset, is_agent) for slot in slots if not job.queue)

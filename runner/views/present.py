@@ -29,19 +29,22 @@ def lead_with_present(story: Story, ledger: Ledger, health: Health, entry: Entry
         return
     if result and _has_mended(story, result):
         _make_past(story, job)
-    lead = [_state_in_words(story, job, health.of(entry), result)]
+    lead = [_state_in_words(story, job, health.of(entry), result, entry.paused_until)]
     for run in health.live.get(row.id, [])[:1] if row else ():
         lead += _live_in_words(story, job, entry_of(ledger, run.id) or {})
     lead += [e.reason for e in health.ailments if e[:2] == (story.name, "flagged")]
     story.present = list(filter(None, lead))
 
 
-def _state_in_words(story: Story, job: Job, health: Json, result: Json | None) -> str | None:
+def _state_in_words(
+    story: Story, job: Job, health: Json, result: Json | None, paused_until: int | None
+) -> str | None:
     state, reason = health["state"], (health["reason"] or "").rstrip(".")
     is_told = not result or result["id"] == (story.run or {}).get("id")
     if state == "paused":
+        until = f" until {wall_time(paused_until, job.zone)}" if paused_until else ""
         story.advice.insert(0, ADVICE[Reason.PAUSED].text)
-        return f"It is paused{f', and {reason}' * bool(reason)}."
+        return f"It is paused{until}{f', and {reason}' * bool(reason)}."
     if state == "failing" and result and not is_told:
         story.advice.insert(0, f"Read `runner logs {{job}} --run {result['id']}`.")
         return f"It is failing: {_named(result)} ended as {result['status']} ({reason})."

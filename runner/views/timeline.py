@@ -10,12 +10,12 @@ from runner.base.times import iso
 from runner.ledger.database import Ledger
 from runner.ledger.history import outcomes_by_slot
 from runner.ledger.jobs import JobRow
-from runner.model.job import Job
-from runner.views.jobs import next_slots
+from runner.registry.job_reader import Entry
+from runner.views.jobs import next_slots, slots_ahead
 
 
 def timeline(
-    ledger: Ledger, jobs: dict[str, Job | None], now: float, step: int, past: int, ahead: int
+    ledger: Ledger, entries: dict[str, Entry | None], now: float, step: int, past: int, ahead: int
 ) -> dict[str, Any]:
     """The steps are in line with the home's clock, and the last of the `past` ones holds now."""
     zone = ledger.settings().zone
@@ -23,8 +23,8 @@ def timeline(
     start = ((int(now) + offset) // step - past + 1) * step - offset
     edges = range(start, start + (past + ahead) * step, step)
     rows = {}
-    for name, job in jobs.items():
-        slots = takewhile(edges.stop.__gt__, next_slots(job, ledger, now)) if job else ()
+    for name, entry in entries.items():
+        slots = takewhile(edges.stop.__gt__, _coming(entry, ledger, now))
         coming = Counter((slot - start) // step for slot in slots)
         cells: list[Any] = [{"outcomes": {}, "coming": coming[n]} for n in range(len(edges))]
         row = ledger.jobs.named(name)
@@ -33,6 +33,12 @@ def timeline(
             outcome.update(slots=outcome["slots"] + number, run=max(outcome["run"], run_id))
         rows[name] = cells
     return {"steps": [iso(each, zone) for each in edges], "jobs": rows}
+
+
+def _coming(entry: Entry | None, ledger: Ledger, now: float) -> Iterator[int]:
+    if entry and entry.job and entry.paused_until:
+        return slots_ahead(entry.job, ledger, now, entry.paused_until)
+    return next_slots(entry.job, ledger, now) if entry and entry.job else iter(())
 
 
 def _outcomes(ledger: Ledger, row: JobRow, edges: range) -> Iterator[tuple[int, str, int, int]]:

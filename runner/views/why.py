@@ -238,7 +238,10 @@ class _Narrator:
 
     def _tell_no_slot(self, job: Job) -> str:
         slots = job.schedule.slots_from(int(self._now), job.zone) if job.schedule else iter(())
-        if first := next(slots, None):
+        if (first := next(slots, None)) and not job.enabled:
+            self._say("It has not been due yet.")
+            return "upcoming"
+        if first:
             self._say(f"It has not been due yet. Its first slot is {wall_time(first, job.zone)}.")
             return "upcoming"
         how = "; ".join(other_starts(job)) or ("at a boot" if job.schedule else "by hand")

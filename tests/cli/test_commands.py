@@ -83,6 +83,8 @@ def test_history_has_the_documented_keys_and_filters(home):
         "reason": None,
         "reason_code": None,
         "silent": False,
+        "retry_at": None,
+        "script": None,
         "exit_code": 0,
         "usage": None,
         "queue": None,

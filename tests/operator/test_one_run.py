@@ -78,3 +78,18 @@ def test_outbox_lists_the_oldest_and_counts_the_rest(home):
         == 64
         == len(home.cli("outbox", "--limit", "0").stdout.splitlines()) - 1
     )
+
+
+@pytest.mark.slow
+def test_a_fresh_operator_sees_every_edit_and_the_end_of_a_pause(home, monkeypatch):
+    home.add_job("a", schedule="@daily", command="true", paused_until="2099-01-01T00:00Z")
+    time.sleep(0.05)  # A file that has only just changed is always read again.
+    operator = Operator(Home(home.path))
+    assert operator.why("a")["present"] == ["It is paused until Thu 2099-01-01 00:00 UTC."]
+    assert operator.fresh().outlook(24, 2, start=4070908800 - 86400)["jobs"][0]["cells"] == [0, 1]
+    with monkeypatch.context() as later:
+        later.setattr(time, "time", lambda: 4070908800)
+        assert operator.fresh().show("a")["state"] == "active"
+    assert operator.fresh().show("a")["state"] == "paused"
+    home.add_job("b", command="true")
+    assert [job["name"] for job in operator.fresh().jobs()] == ["a", "b"]

@@ -54,6 +54,7 @@ def test_a_job_that_waits_to_retry(home, tab):
     home.cli("tick", "--wait")
     tab.go("/")
     tab.sees("retry in 5h2", ".jobs")
+    assert home.history()[0]["retry_at"][11:16] in home.cli("list").stdout
     tab.follow("a")
     assert tab.page.locator("h1 .badge.warn").inner_text() == "retrying"
     home.write("mended", "")
