@@ -14,7 +14,7 @@ CHAOS := PYTHONPATH=tests $(BIN)/python -m proofs.chaos
 # Some images set this, and then every run compiles all of the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-all test-agents lint docs pin store bench chaos fuzz clean
+.PHONY: run test test-slow test-all test-agents lint docs pin store bench bench-day chaos fuzz clean
 
 run: $(VENV)/.run
 	$(RUNNER) tick --wait >/dev/null
@@ -62,7 +62,18 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	$(BIN)/python benchmarks/views.py
 	$(BIN)/python benchmarks/long_lines.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)
-	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
+	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS); missed=$$?; \
+		$(if $(ARGS),,$(MAKE) bench-day &&) exit $$missed
+
+# A peer that fails to install is named in the table, and does not stop the others.
+bench-day: $(VENV)/.test
+	-$(MAKE) -k $(BENCH)/.gateway $(BENCH)/.yacron $(AGENTS)/.openclaw
+	rm -rf $(BENCH)/wheel
+	$(BIN)/pip wheel -q --no-deps -w $(BENCH)/wheel .
+	$(PYTHON) -m venv $(BENCH)/agent
+	$(BENCH)/agent/bin/pip uninstall -q -y tickrunner
+	$(BENCH)/agent/bin/pip install -q "$$(echo $(BENCH)/wheel/*.whl)[agent]"
+	PYTHONPATH=tests $(BIN)/python benchmarks/day.py $(VENV) $(ARGS)
 
 chaos: $(VENV)/.test
 	$(CHAOS) $(ARGS)
@@ -92,6 +103,17 @@ $(VENV)/.lint: pyproject.toml | $(BIN)/pip
 $(BENCH)/hermes/bin/hermes:
 	$(PYTHON) -m venv $(BENCH)/hermes
 	$(BENCH)/hermes/bin/pip install -q hermes-agent==0.19.0
+
+# Hermes would install this library itself, when its gateway first connects to Telegram.
+$(BENCH)/.gateway:
+	$(PYTHON) -m venv $(BENCH)/gateway
+	$(BENCH)/gateway/bin/pip install -q hermes-agent==0.19.0 'python-telegram-bot[webhooks]==22.6'
+	touch $@
+
+$(BENCH)/.yacron:
+	$(PYTHON) -m venv $(BENCH)/yacron
+	$(BENCH)/yacron/bin/pip install -q yacron==0.19.0
+	touch $@
 
 $(AGENTS)/node/bin/node:
 	micromamba create -q -y -p $(AGENTS)/node -c conda-forge nodejs=24.16
