@@ -16,7 +16,7 @@ from day_trial import CONTENDERS
 COLUMNS = ["tickrunner", "hermes", "openclaw", "yacron", "cron"]
 # Only loopback, mounts of its own, and nothing left running when the trial ends.
 ISOLATED = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--fork", "--kill-child"]
-START_UP_LIMIT = 600
+START_UP_LIMIT = 900
 
 
 def obstacle(name, venvs):

@@ -2,9 +2,9 @@
 
 import json
 import time
-import urllib.request
+from contextlib import closing
 from datetime import UTC, datetime
-from urllib.error import HTTPError
+from http.client import HTTPConnection
 
 from day_schedulers import WARM_UP, Scheduler
 from day_tree import wait_for
@@ -26,7 +26,7 @@ class Hermes(Scheduler):
     needs = ("bench/gateway/bin/hermes",)
     notice = 10
     # It ticks every 60 s from its start, at whatever second that was. Starting here puts the tick
-    # near the middle of the minute, which is the average, and leaves the runs time to end in it.
+    # near the middle of the minute, which is the average over many starts.
     starting_second = 22
 
     def warm_up(self):
@@ -48,6 +48,8 @@ class Hermes(Scheduler):
         time.sleep((self.starting_second - time.time()) % 60)
         self.launch(self.venvs / self.needs[0], "gateway", "run")
         self.wait_for_warm_up()
+        [(_, first_tick)] = self.starts()
+        self.second = first_tick % 60 - 2  # The script started a little after the tick did.
 
     def schedule(self, jobs, *when):
         python = (self.venvs / self.needs[0]).with_name("python")
@@ -63,7 +65,7 @@ class Hermes(Scheduler):
 
 class OpenClaw(Scheduler):
     needs = ("agents/openclaw/node_modules/.bin/openclaw", "agents/node/bin/node")
-    notice = 25
+    notice = 265  # It accepts 30 new jobs a minute.
     port, token = 18789, "a-token-for-a-loopback-gateway"
 
     def warm_up(self):
@@ -74,12 +76,13 @@ class OpenClaw(Scheduler):
         wait_for("the gateway", self.is_ready)
         for job in WARM_UP:
             soon = datetime.fromtimestamp(time.time() + 3, UTC).isoformat(timespec="seconds")
-            self.rpc("cron.add", self.entry(job) | {"schedule": {"kind": "at", "at": soon}})
+            self.add(self.entry(job) | {"schedule": {"kind": "at", "at": soon}})
         self.wait_for_warm_up()
 
     def schedule(self, jobs):
-        for job in jobs:
-            self.rpc("cron.add", self.entry(job))
+        # The frequent jobs go last, so that few run before the measured minutes.
+        for job in sorted(jobs, key=lambda job: -job.period):
+            self.add(self.entry(job))
 
     def settings(self):
         local = {"baseUrl": f"{self.model.url}/v1", "apiKey": self.model.key}
@@ -117,17 +120,20 @@ class OpenClaw(Scheduler):
         self.check_alive()
         return self.chat.was_polled
 
+    def add(self, entry):
+        """Waits for as long as its rate limit asks."""
+        for _ in range(3):
+            answer = self.rpc("cron.add", entry)
+            if answer["ok"]:
+                return
+            if "retryAfterMs" not in answer["error"]:
+                break
+            time.sleep(min(answer["error"]["retryAfterMs"] / 1000, 60) + 0.1)
+        raise RuntimeError(f"it refused a job: {answer['error']}")
+
     def rpc(self, method, params):
-        request = urllib.request.Request(
-            f"http://127.0.0.1:{self.port}/api/v1/admin/rpc",
-            json.dumps({"method": method, "params": params}).encode(),
-            {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"},
-        )
-        try:
-            with urllib.request.build_opener(_NO_PROXY).open(request, timeout=120) as answer:
-                return json.load(answer)["payload"]
-        except HTTPError as error:
-            raise RuntimeError(f"{method}: {error.read().decode()}") from None
-
-
-_NO_PROXY = urllib.request.ProxyHandler({})
+        request = json.dumps({"method": method, "params": params})
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=120)) as gateway:
+            gateway.request("POST", "/api/v1/admin/rpc", request, headers)
+            return json.load(gateway.getresponse())

@@ -17,6 +17,7 @@ class Scheduler:
     """A subclass has `needs`, the files that it runs, and `schedule(jobs)`."""
 
     notice = 2  # The seconds that `schedule` may take.
+    second = 0  # Of each minute, before which it starts nothing.
 
     def __init__(self, venvs, home, chat, model):
         self.venvs, self.home, self.chat, self.model = venvs, home, chat, model

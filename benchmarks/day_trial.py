@@ -27,7 +27,7 @@ CONTENDERS = {
     "hermes": Hermes,
     "cron": Cron,
 }
-LEAD = 1  # A measured minute begins this many seconds before its slot.
+LEAD = 1  # A measured minute begins this many seconds before the scheduler wakes.
 
 
 def faults(what, seen, due):
@@ -43,7 +43,7 @@ def measure_minute(scheduler, minute, jobs, is_last):
     senders = [job.name for job in due if job.kind != "script"]
     ran, sent, cpu = len(scheduler.starts()), len(chat.messages), tree.cpu()
     memory, signs = [], len(scripts) + len(senders)
-    for mib in tree.samples(until=slot + 60 - LEAD):
+    for mib in tree.samples(until=slot + 60 + scheduler.second - LEAD):
         memory.append(mib)
         if is_last and len(scheduler.starts()) - ran + len(chat.messages) - sent >= signs:
             print(flush=True)  # The next contender may start.
@@ -69,7 +69,7 @@ def measure(scheduler, length):
     scheduler.schedule(jobs)
     if time.time() > first * 60 - LEAD:
         raise TimeoutError("adding the jobs took until after their first slot")
-    for _ in tree.samples(until=first * 60 - LEAD):
+    for _ in tree.samples(until=first * 60 + scheduler.second - LEAD):
         scheduler.check_alive()
     start_up, last = tree.cpu(), first + length - 1
     measured = [measure_minute(scheduler, at, jobs, at == last) for at in range(first, last + 1)]
@@ -85,6 +85,6 @@ if __name__ == "__main__":
         scheduler = CONTENDERS[name](Path(venvs), Path(home), chat, model)
         try:
             result = measure(scheduler, int(length))
-        except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+        except (OSError, RuntimeError, ValueError, subprocess.SubprocessError) as error:
             result = {"error": str(error)}
         print(json.dumps(result), flush=True)
