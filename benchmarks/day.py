@@ -107,7 +107,7 @@ def main():
     minutes = typical_minutes(options.minutes)
     columns = {name: column(results[name], minutes) for name in COLUMNS if name in names}
     print_table(columns, minutes)
-    return any(len(each) == 1 for each in columns.values())
+    return any(len(columns[name]) == 1 for name in trials)  # It started, and gave no figures.
 
 
 if __name__ == "__main__":
