@@ -62,8 +62,8 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	$(BIN)/python benchmarks/views.py
 	$(BIN)/python benchmarks/long_lines.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)
-	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS); missed=$$?; \
-		$(if $(ARGS),,$(MAKE) bench-day &&) exit $$missed
+	$(if $(ARGS),,$(MAKE) bench-day)
+	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 
 # A peer that fails to install is named in the table, and does not stop the others.
 bench-day: $(VENV)/.test
