@@ -26,7 +26,7 @@ def tick(home, *clocks, **options):
 def documented_codes():
     rows = re.findall(
         r"^\| `(\w+)` \| (.*) \|$",
-        (CHECKOUT / "docs/schedules.md").read_text().split("## Outcomes")[1],
+        (CHECKOUT / "docs/schedules.md").read_text().split("## Outcomes")[1].split("\n## ")[0],
         re.M,
     )
     return [(status, code) for status, codes in rows for code in re.findall(r"`(\w+)`", codes)]
