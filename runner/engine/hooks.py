@@ -134,12 +134,13 @@ class EngineHooks:
         """Whether `judge` has a step for this job."""
         return False
 
-    def judge(self, attempt: Attempt, collected: StepOutput | None) -> StepOutput:
+    def feed(self, attempt: Attempt, collected: StepOutput) -> None:
+        """Makes the collected text an input of the judge step, before anything answers."""
+
+    def judge(self, attempt: Attempt) -> StepOutput:
         raise NotImplementedError
 
-    def around_judge(
-        self, attempt: Attempt, collected: StepOutput | None, judge: Callable[[], StepOutput]
-    ) -> StepOutput:
+    def around_judge(self, attempt: Attempt, judge: Callable[[], StepOutput]) -> StepOutput:
         """May answer in the place of the judge step, or look at its answer."""
         return judge()
 

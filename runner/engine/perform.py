@@ -94,9 +94,11 @@ def _work(attempt: Attempt) -> Result | Held:
     judge = next((feature for feature in features() if feature.judges(attempt.job)), None)
     output = _collect(attempt, is_last=not judge) if attempt.job.executor or not judge else None
     if judge and (output is None or output.text):
-        step = partial(judge.judge, attempt, output)
+        if output:
+            judge.feed(attempt, output)
+        step = partial(judge.judge, attempt)
         for feature in features():
-            step = partial(feature.around_judge, attempt, output, step)
+            step = partial(feature.around_judge, attempt, step)
         output = step()
     assert output
     if not output.is_verified:

@@ -38,9 +38,9 @@ def test_agreement(one, other, as_text, as_facts):
 
 
 def recorded(pairs):
-    start = datetime(2030, 1, 1, tzinfo=UTC)
+    start, cost = datetime(2030, 1, 1, tzinfo=UTC), Cost(1000, 0.01)
     return [
-        Recorded(n, start + timedelta(hours=n), fed, reply, [], 1, Cost(1000, 0.01))
+        Recorded(fed, reply, n, start + timedelta(hours=n), calls=[], turns=1, cost=cost)
         for n, (fed, reply) in enumerate(pairs)
     ]
 

@@ -46,13 +46,15 @@ class Agents(EngineHooks):
     def judges(self, job: Job) -> bool:
         return bool(job.agent)
 
-    def judge(self, attempt: Attempt, collected: StepOutput | None) -> StepOutput:
+    def feed(self, attempt: Attempt, collected: StepOutput) -> None:
+        if collected.at is None:
+            collected.at = attempt.runtime.clock.now()
+            _keep_until_handled(attempt, collected.text, collected.at)
+        time = iso(collected.at, attempt.job.zone)
+        attempt.context.inputs.append(Input(None, time, collected.text))
+
+    def judge(self, attempt: Attempt) -> StepOutput:
         context = attempt.context
-        if collected:
-            if collected.at is None:
-                collected.at = attempt.runtime.clock.now()
-                _keep_until_handled(attempt, collected.text, collected.at)
-            context.inputs.append(Input(None, iso(collected.at, context.job.zone), collected.text))
         attempt.scratch.checkpoint.write_bytes(b"")  # It is the collect step's, and we have it.
         context.seconds_left = attempt.steps.seconds_left
         process = prepare_agent(context)

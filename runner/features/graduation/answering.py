@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from runner.base.errors import JobError
-from runner.base.times import iso
 from runner.engine.attempt import Attempt, AttemptEnded, StepOutput
 from runner.engine.perform import verify
 from runner.features.graduation.agreement import agrees
@@ -12,26 +11,21 @@ from runner.features.graduation.cases import fed_text
 from runner.features.graduation.digests import digest_of, follow_edit
 from runner.features.graduation.state import SPOT_CHECK_EVERY, Note, Script, Verdict
 from runner.model.lifecycle import Status
-from runner.plugins.context import Input
+from runner.secrets import fields_without_secrets
 
 _MOST_KEPT = 2000  # Characters of an answer that disagrees.
 
 
 def answer(
-    attempt: Attempt,
-    collected: StepOutput | None,
-    ask_model: Callable[[], StepOutput],
-    script: Script,
-    note: Note,
+    attempt: Attempt, ask_model: Callable[[], StepOutput], script: Script, note: Note
 ) -> StepOutput:
     """Fills in `note`, from which the end of the run works out what follows for the script."""
     runtime, job, context = attempt.runtime, attempt.job, attempt.context
     follow_edit(script, digest_of(runtime.home, job, script.path))
     note.digest, note.was_promoted = script.digest, script.is_promoted
-    inputs = list(context.inputs)
-    if collected:
-        inputs.append(Input(None, iso(collected.at or context.now(), job.zone), collected.text))
-    fed = fed_text(context.event, inputs)
+    # Masked as in the record that the script was checked against.
+    event = fields_without_secrets(context.event, attempt.secrets.redactor)
+    fed = fed_text(event, context.inputs)
 
     candidate = Candidate(job, runtime.home.root / script.path, script.is_accepted)
     said = candidate.answer(runtime, attempt.steps, attempt.run.id, attempt.run.slot, fed)
@@ -39,27 +33,33 @@ def answer(
     if script.is_promoted and not said.failure:
         said = _if_as_expected(attempt, own, said)
     if said.failure:
-        note.verdict, note.detail = (
-            Verdict.DECLINED if said.has_declined else Verdict.FAILED,
-            said.failure,
-        )
+        note.verdict = Verdict.DECLINED if said.has_declined else Verdict.FAILED
+        note.detail = said.failure
         attempt.steps.log(f"The model is asked, since {note.in_words()}.")
         return ask_model()
 
+    reply = None
     if not script.is_promoted:
-        reply: StepOutput | None = ask_model()
+        reply = _verified(attempt, ask_model())
+    elif script.unchecked + 1 >= SPOT_CHECK_EVERY:
+        reply = _spot_check(attempt, ask_model)
     else:
-        reply = (
-            _spot_check(attempt, ask_model) if script.unchecked + 1 >= SPOT_CHECK_EVERY else None
-        )
+        note.saved = script.usual
     if reply is None:
-        context.inputs, note.verdict = inputs, Verdict.ANSWERED
+        note.verdict = Verdict.ANSWERED
         attempt.steps.show(own.text)
         return own
     note.verdict = Verdict.AGREED
     if not agrees(said.text, reply.text, fed, script.agree):
         note.verdict, note.detail = Verdict.DISAGREED, said.text[:_MOST_KEPT]
         attempt.steps.log(f"The script disagreed. It said:\n{note.detail or '(nothing)'}")
+    return reply
+
+
+def _verified(attempt: Attempt, reply: StepOutput) -> StepOutput:
+    """A reply that fails the job's checks says nothing for or against the script."""
+    verify(attempt, reply)
+    reply.is_verified = True
     return reply
 
 
@@ -74,9 +74,7 @@ def _if_as_expected(attempt: Attempt, output: StepOutput, said: Answer) -> Answe
 def _spot_check(attempt: Attempt, ask_model: Callable[[], StepOutput]) -> StepOutput | None:
     """None if the model has no valid answer. The script's then stands, and the check stays due."""
     try:
-        verify(attempt, reply := ask_model())
-        reply.is_verified = True
-        return reply
+        return _verified(attempt, ask_model())
     except AttemptEnded as ended:
         if ended.outcome.status not in (Status.FAILED, Status.TIMEOUT):
             raise

@@ -1,7 +1,7 @@
 """Running a script on one input, in a real run or against the record."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +34,9 @@ class Answer(NamedTuple):
     silence: Reason | None = None
     failure: str | None = None  # Then there is no answer. It reads as "its script ___".
     has_declined: bool = False
+
+
+Ask = Callable[[Case], Answer]
 
 
 class Candidate(NamedTuple):
@@ -86,14 +89,19 @@ class Candidate(NamedTuple):
         env = {name: context.env[name] for name in ("LANG", "RUNNER_JOB", "RUNNER_SLOT")}
         if self.is_accepted:
             return Process([*sandbox.PYTHON, str(self.file)], env, Path("/"), "")
-        if not (argv := sandbox.confined(self.file, context.env["PATH"])):
+        if not (argv := sandbox.confined(self.file, context.env["PATH"], context.home)):
             raise JobError("there is no sandbox, and nobody has accepted it")
         return Process(argv, env, Path("/"), "")
 
 
 @contextmanager
 def _outside_any_run(runtime: Runtime) -> Iterator[tuple[Scratch, Steps]]:
+    import psutil
+
     scratch, redactor = Scratch(runtime.home, -os.getpid()), runtime.secrets().redactor
+    for folder in runtime.home.scratch.glob("-[0-9]*"):  # Left by a check that was killed.
+        if not psutil.pid_exists(-int(folder.name)):
+            Scratch(runtime.home, int(folder.name)).remove()
     scratch.create()
     try:
         scratch.fill(checkpoint=b"", event=None)

@@ -1,7 +1,7 @@
 """What the model was fed and what it replied, read from the logs that `replay` keeps."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from statistics import fmean
 from typing import Any
 
@@ -26,16 +26,16 @@ class Call(msgspec.Struct):
     failed: bool = False
 
 
-class Case(msgspec.Struct):
-    """As in a script's file of cases."""
+class Case(msgspec.Struct, omit_defaults=True):
+    """As in a script's file of cases. One that a person has added needs no run and no slot."""
 
-    run: int
-    slot: datetime
     input: str
     output: str  # Empty for silence.
+    run: int = 0
+    slot: datetime = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-class Recorded(Case):
+class Recorded(Case, kw_only=True):
     calls: list[Call]
     turns: int
     cost: Cost
@@ -81,9 +81,8 @@ def _recorded(entry: dict[str, Any], logs: dict[str, str], inputs: _Inputs) -> R
         with suppress(msgspec.DecodeError):  # A long record ends in a part of a line.
             calls.append(msgspec.json.decode(line, type=Call))
     usage, slot = entry["usage"], datetime.fromisoformat(entry["slot"])
-    return Recorded(
-        entry["id"], slot, fed, logs.get("output", ""), calls, usage["turns"], cost_of(usage)
-    )
+    output, turns, cost = logs.get("output", ""), usage["turns"], cost_of(usage)
+    return Recorded(fed, output, entry["id"], slot, calls=calls, turns=turns, cost=cost)
 
 
 def cost_of(usage: dict[str, Any] | None) -> Cost:

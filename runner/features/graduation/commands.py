@@ -1,15 +1,24 @@
 """`graduate`. Its steps are imported on use, since `runner --help` loads this module."""
 
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 import click
 
-from runner.console.options import command, job_argument, json_option
+from runner.console.options import command, current_home, job_argument, json_option
 
 SECTION = "Edit"
-_STEPS = ("collect", "promote", "revoke", "accept", "test")
-_OF_WRITING = ("model", "budget")
+# The first step that is named is taken.
+_OPTIONS_OF = {
+    "collect": ("apply",),
+    "promote": ("yes",),
+    "revoke": (),
+    "accept": ("yes", "script", "agree"),
+    "test": ("script",),
+    "script": ("script", "agree"),
+    "write": ("agree", "model", "budget"),
+}
 
 
 @command("graduate")
@@ -41,30 +50,22 @@ _OF_WRITING = ("model", "budget")
 @json_option
 def graduate_command(name: str | None, as_json: bool, **options: Any) -> int:
     """Rank the agent jobs that a script could do, or move JOB to one."""
-    from runner.features.graduation.dialogue import Dialogue, print_ranking
+    from runner.features.graduation.dialogue import Dialogue
+    from runner.features.graduation.ranking import print_ranking
 
     given = {key: value for key, value in options.items() if value}
+    if isnan(given.get("budget", 0)):
+        raise click.UsageError("--budget is not a number")
     if not name:
         if given:
             raise click.UsageError(f"--{min(given)} needs a JOB")
-        return print_ranking(as_json)
-    step = next(
-        (each for each in _STEPS if each in given), "script" if "script" in given else "write"
-    )
-    allowed = {
-        "collect": ("apply",),
-        "promote": ("yes",),
-        "accept": ("yes", "script", "agree"),
-        "test": ("script",),
-        "script": ("agree",),
-        "write": ("agree", *_OF_WRITING),
-    }.get(step, ())
-    if extra := given.keys() - {step, *allowed}:
+        print_ranking(current_home(), as_json)
+        return 0
+    step = next((each for each in _OPTIONS_OF if each in given), "write")
+    if extra := given.keys() - {step, *_OPTIONS_OF[step]}:
         other = "writing a script" if step == "write" else f"--{step}"
         raise click.UsageError(f"--{min(extra)} does not go with {other}")
+    arguments = {key: value for key, value in given.items() if key in _OPTIONS_OF[step]}
     with Dialogue.about(name, as_json) as dialogue:
-        arguments = {
-            key: value for key, value in given.items() if key in allowed or key == "script"
-        }
         code: int = getattr(dialogue, step)(**arguments)
         return code

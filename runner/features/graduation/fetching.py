@@ -10,7 +10,7 @@ import msgspec
 from runner.base.errors import RunnerError
 from runner.base.text import map_texts
 from runner.features.graduation.cases import LEAST_RUNS, Call, Recorded, usual_cost
-from runner.features.graduation.state import Cost
+from runner.features.graduation.state import Cost, Graduation
 from runner.model.job import Job
 
 COLLECTOR = "tool_calls"
@@ -64,6 +64,17 @@ def propose(job: Job, runs: list[Recorded]) -> Proposal:
     saved = Cost(round(usual.tokens * share), usual.usd and usual.usd * share)
     messages = sum(bool(run.output) for run in unchanged)
     return Proposal(edit, len(runs), len(alike), len(unchanged), messages, saved)
+
+
+def undo(written: dict[str, Any], graduation: Graduation) -> None:
+    """Takes the edit out of a job's entry. What a person has changed since then stays."""
+    for name, before in graduation.before_collect.items():
+        is_part_of_the_step = name in ("collector", "params", "only_if_changed")
+        if is_part_of_the_step or written.get(name) == graduation.after_collect[name]:
+            written.pop(name, None)
+            written.update({} if before is None else {name: before})
+    if _FETCHED in (written.get("prompt") or ""):
+        written["prompt"] = written["prompt"].replace(_FETCHED, "").strip()
 
 
 def _require_room(job: Job) -> None:

@@ -10,7 +10,7 @@ from runner.engine.attempt import Attempt, StepOutput
 from runner.engine.hooks import EngineHooks, Trouble, features
 from runner.engine.runtime import Runtime
 from runner.features.graduation import store
-from runner.features.graduation.state import NOTE, Note, Script, Verdict
+from runner.features.graduation.state import NOTE, Cost, Note, Script, Verdict
 from runner.ledger.database import Ledger, Transaction
 from runner.ledger.jobs import JobRow, JobState
 from runner.model.job import Job
@@ -18,9 +18,7 @@ from runner.model.run import Outcome, Run
 
 
 class Graduating(EngineHooks):
-    def around_judge(
-        self, attempt: Attempt, collected: StepOutput | None, judge: Callable[[], StepOutput]
-    ) -> StepOutput:
+    def around_judge(self, attempt: Attempt, judge: Callable[[], StepOutput]) -> StepOutput:
         from runner.features.graduation.digests import prompt_digest
 
         attempt.notes[NOTE] = note = Note(prompt_digest(attempt.runtime.home, attempt.job))
@@ -29,7 +27,7 @@ class Graduating(EngineHooks):
             return judge()
         from runner.features.graduation.answering import answer
 
-        return answer(attempt, collected, judge, script, note)
+        return answer(attempt, judge, script, note)
 
     def worked(self, attempt: Attempt) -> None:
         if note := attempt.notes.get(NOTE):
@@ -49,7 +47,7 @@ class Graduating(EngineHooks):
             return
         follow_edit(script, digest_of(runtime.home, job, script.path))
         if note.verdict is Verdict.ANSWERED:
-            store.add_saving(tx, run.job_id, today(runtime), 1, script.usual)
+            store.add_saving(tx, run.job_id, today(runtime), 1, note.saved or Cost())
         if note.digest == script.digest:
             _count(runtime, tx, run, job, script, note.verdict)
         store.save(tx, run.job_id, graduation)

@@ -6,8 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from runner.base.errors import RunnerError
 from runner.base.files import write_atomically
 from runner.base.placeholders import slug
@@ -16,8 +14,9 @@ from runner.engine.runtime import Runtime
 from runner.features.graduation import proof, sandbox, store
 from runner.features.graduation.candidate import Candidate
 from runner.features.graduation.cases import Case, Recorded, recorded_runs, usual_cost
+from runner.features.graduation.cases_file import write_cases
 from runner.features.graduation.digests import digest_of, follow_edit
-from runner.features.graduation.fetching import COLLECTOR
+from runner.features.graduation.fetching import COLLECTOR, undo
 from runner.features.graduation.proof import Proof
 from runner.features.graduation.state import SHADOW_RUNS, Agree, Graduation, Script
 from runner.features.graduation.writing import Writer, split
@@ -26,13 +25,6 @@ from runner.model.job import Job
 from runner.registry.draft import back_up
 
 ROUNDS = 3
-
-
-class Cases(msgspec.Struct):
-    """The file beside a script."""
-
-    agree: Agree
-    cases: list[Case]
 
 
 class Graduate:
@@ -99,8 +91,7 @@ class Graduate:
                 back_up(self._home, file)
             write_atomically(file, candidate.file.read_bytes())
             file.chmod(candidate.file.stat().st_mode)
-        cases = Cases(agree, [Case(it.run, it.slot, it.input, it.output) for it in self.runs])
-        write_atomically(cases_file(file), msgspec.json.format(msgspec.json.encode(cases)) + b"\n")
+        write_cases(self._home, file, agree, self.runs)
         path = str(file.relative_to(self._home.root))
         with self._changing() as graduation:
             digest, usual = digest_of(self._home, self.job, path), usual_cost(self.runs)
@@ -123,12 +114,8 @@ class Graduate:
             script = graduation.script = self.require_ready()
             if script.digest != shown.digest:
                 raise RunnerError("the script has changed since it was shown")
-            script.is_promoted, script.unchecked, script.setback, script.usual = (
-                True,
-                0,
-                None,
-                usual,
-            )
+            script.is_promoted, script.usual = True, usual
+            script.unchecked, script.setback = 0, None
 
     def collect(self, edit: dict[str, Any]) -> None:
         with editing(self._runtime) as draft:
@@ -145,7 +132,7 @@ class Graduate:
             raise RunnerError(f'"{self.job.name}" has nothing to revoke')
         if graduation.before_collect and self.job.fields.get("collector") == COLLECTOR:
             with editing(self._runtime) as draft:
-                _restore(draft.one(self.job.name), graduation)
+                undo(draft.one(self.job.name), graduation)
                 draft.also.append(self._forget)
         else:
             with self._runtime.ledger.transaction() as tx:
@@ -160,23 +147,3 @@ class Graduate:
         with self._runtime.ledger.transaction() as tx:
             yield (graduation := store.of_job(tx, self.row.id))
             store.save(tx, self.row.id, graduation)
-
-
-def cases_file(script: Path) -> Path:
-    return script.with_name(f"{script.stem}.cases.json")
-
-
-def read_cases(script: Path) -> Cases:
-    file = cases_file(script)
-    try:
-        return msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=Cases)
-    except ValueError as error:
-        raise RunnerError(f"{file}: {error}") from None
-
-
-def _restore(written: dict[str, Any], graduation: Graduation) -> None:
-    for name, before in graduation.before_collect.items():
-        is_part_of_the_step = name in ("collector", "params", "only_if_changed")
-        if is_part_of_the_step or written.get(name) == graduation.after_collect[name]:
-            written.pop(name, None)
-            written.update({} if before is None else {name: before})

@@ -5,6 +5,8 @@ from typing import Literal
 
 import msgspec
 
+from runner.base.text import count, dollars
+
 SHADOW_RUNS = 10  # That must agree in a row before a promotion.
 SPOT_CHECK_EVERY = 20
 NOTE = "graduation"  # The name of the log that holds a run's Note.
@@ -15,6 +17,10 @@ Agree = Literal["text", "facts"]
 class Cost(msgspec.Struct):
     tokens: int = 0
     usd: float | None = 0
+
+    def in_words(self) -> str:
+        tokens = count(self.tokens, "token")
+        return f"{dollars(self.usd)} and {tokens}" if self.usd else tokens
 
 
 class Script(msgspec.Struct):
@@ -56,11 +62,13 @@ class Note(msgspec.Struct, omit_defaults=True):
     verdict: Verdict | None = None
     was_promoted: bool = False
     detail: str = ""  # Why the script gave no answer; or the answer that disagreed.
+    saved: Cost | None = None  # If no model was asked.
 
     def in_words(self) -> str:
         role = "spot check" if self.was_promoted else "in shadow"
         if self.verdict is Verdict.ANSWERED:
-            return "answered by its script"
+            saving = f", saving {self.saved.in_words()}" if self.saved else ""
+            return f"answered by its script{saving}"
         if self.verdict in (Verdict.AGREED, Verdict.DISAGREED):
             return f"its script {self.verdict} ({role})"
         return f"its script{'' if self.was_promoted else ', in shadow,'} {self.detail}"

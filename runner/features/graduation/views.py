@@ -5,10 +5,10 @@ from types import MappingProxyType
 from typing import Any
 
 from runner.base.home import Home
-from runner.base.text import count, dollars
+from runner.base.text import count
 from runner.features.graduation import store
 from runner.features.graduation.digests import digest_of, follow_edit
-from runner.features.graduation.state import SHADOW_RUNS, Script, Verdict
+from runner.features.graduation.state import SHADOW_RUNS, SPOT_CHECK_EVERY, Cost, Script, Verdict
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
@@ -50,20 +50,18 @@ class GraduationViews(ViewHooks):
     ) -> Iterator[tuple[str, str]]:
         graduating = store.job_ids(ledger)
         for row, job in jobs:
-            if not (
-                row.id in graduating
-                and job.agent
-                and (script := store.of_job(ledger, row.id).script)
-            ):
+            if not (script := row.id in graduating and _script_of(ledger, row, job)):
                 continue
             if script.fallbacks >= _MANY_FALLBACKS:
                 yield job.name, f"its script has left the last {script.fallbacks} runs to the model"
+            elif (overdue := script.unchecked - SPOT_CHECK_EVERY + 1) >= _MANY_FALLBACKS:
+                yield job.name, f"its model has failed the last {overdue} tries at a spot check"
             elif script.agreed >= SHADOW_RUNS and not script.is_promoted:
                 yield job.name, "its script is ready; see `runner graduate`"
 
 
 def standing_of(home: Home, ledger: Ledger, row: JobRow, job: Job) -> dict[str, Any] | None:
-    if not (job.agent and (script := store.of_job(ledger, row.id).script)):
+    if not (script := _script_of(ledger, row, job)):
         return None
     follow_edit(script, digest_of(home, job, script.path))
     saved = store.savings_of(ledger, row.id)
@@ -77,6 +75,11 @@ def standing_of(home: Home, ledger: Ledger, row: JobRow, job: Job) -> dict[str, 
     }
 
 
+def _script_of(ledger: Ledger, row: JobRow, job: Job) -> Script | None:
+    """None also while the job has no prompt or runs on another host, since it is not used then."""
+    return store.of_job(ledger, row.id).script if job.agent and not job.queue else None
+
+
 def _stage_in_words(script: Script) -> str:
     if script.is_promoted:
         return f"{script.path} answers first"
@@ -87,8 +90,9 @@ def _stage_in_words(script: Script) -> str:
 
 
 def _in_words(saved: dict[str, Any]) -> str:
-    money = "" if saved["usd"] is None else f" and {dollars(saved['usd'])}"
-    runs = count(saved["runs"], "run")
-    return (
-        f"it has answered {runs}, and saved {saved['tokens']:,} tokens{money}, net of its writing"
-    )
+    answered = f"it has answered {count(saved['runs'], 'run')}"
+    tokens, usd = saved["tokens"], saved["usd"]
+    if tokens <= 0 and (usd or 0) <= 0 and (tokens or usd):
+        owed = Cost(-tokens, usd and -usd).in_words()
+        return f"{answered}, and has yet to earn back {owed} of its writing"
+    return f"{answered}, and saved {Cost(tokens, usd).in_words()}, net of its writing"

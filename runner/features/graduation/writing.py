@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from runner.base.errors import RunnerError
+from runner.base.home import Home
 from runner.engine.attempt import Attempt
 from runner.engine.history import entry_of
 from runner.engine.manual import run_here, stand_in_for
@@ -22,6 +23,7 @@ from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Run
 from runner.plugins.context import Input
+from runner.views.overrides import with_overrides
 
 PURPOSE = "graduation"
 _MOST_SHOWN, _MOST_CHARACTERS = 12, 4000
@@ -51,6 +53,21 @@ def split(runs: Sequence[Recorded]) -> tuple[list[Recorded], list[Recorded]]:
     return seen, [run for run in runs if run.input in kept_back]
 
 
+def writing_job(home: Home, job: Job, model: str | None) -> Job:
+    """The job, with the model that is to write its script."""
+    if not model:
+        if job.agent != "builtin":
+            raise RunnerError(f"{job.agent} cannot be held to a budget; name a --model to write it")
+        return job
+    overrides: dict[str, object] = {"model": model}
+    if job.agent != "builtin":
+        overrides["agent"] = "builtin"
+    has_same_provider = job.fields.get("model", "").partition(":")[0] == model.partition(":")[0]
+    if "base_url" in job.fields and not has_same_provider:
+        overrides["base_url"] = False  # Or that endpoint would get the other provider's key.
+    return with_overrides(home, job, overrides)
+
+
 class Writer:
     def __init__(self, runtime: Runtime, job: Job, seen: list[Recorded], budget: float) -> None:
         """`job` has the model that is to write."""
@@ -68,7 +85,8 @@ class Writer:
         reply = self._ask(_TASK + _REPAIR * bool(last), inputs)
         block = re.search(r"^```\w*[ \t]*\n(.*?)(?:^```|\Z)", reply, re.DOTALL | re.MULTILINE)
         program = (block[1] if block else reply).replace(UNTRUSTED, "").strip()
-        return f"{UNTRUSTED}\n{program}\n"
+        # Python obeys a `coding:` comment on line 2, which could hide code from a reader.
+        return f"{UNTRUSTED}\n\n{program}\n"
 
     def _ask(self, task: str, inputs: list[Input]) -> str:
         runtime, job = self._runtime, self._job
