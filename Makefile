@@ -62,6 +62,8 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	$(BIN)/python benchmarks/views.py
 	$(BIN)/python benchmarks/long_lines.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)
+	PYTHONPATH=tests $(BIN)/python benchmarks/graduation.py $(BENCH)/agent
+	$(BIN)/pytest -q -s tests/graduation/test_benchmark.py
 	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 
 chaos: $(VENV)/.test

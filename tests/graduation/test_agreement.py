@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 
 import pytest
 
@@ -64,6 +65,31 @@ def test_a_rule_with_a_table_of_states_is_not_taken_for_memory():
         return Answer(f"It is {state}.") if state in ("up", "down", "slow") else Answer(failure="x")
 
     assert check(ask, STATES, "text").refusal is None
+
+
+def table_of(runs, otherwise):
+    table = {run.input: Answer(run.output) for run in runs}
+    return lambda case: table.get(case.input, otherwise)
+
+
+@pytest.mark.parametrize("message", ["The disk is at {}%.", "The disk is full."])
+@pytest.mark.parametrize("full", [90, 99])
+def test_a_rare_message_must_not_be_known_by_heart(message, full):
+    def rule(case):
+        percent = int(case.input[5:-1])
+        return Answer(message.format(percent) if 90 <= percent < 100 else "")
+
+    runs = recorded((f"/srv {n}%", message.format(n) * (n == full)) for n in (10, 20, 30, 40, full))
+    assert "by heart" in check(table_of(runs, Answer()), runs, "text").refusal
+    assert check(rule, runs, "text").refusal is None
+
+
+def test_a_table_of_inputs_that_share_all_their_words_is_refused():
+    inputs = list(map(" ".join, permutations(["rail", "port", "tax", "oil"], 3)))[::2]
+    runs = recorded((fed, f"Score {n}") for n, fed in enumerate(inputs))
+    assert "by heart" in check(table_of(runs, Answer()), runs, "text").refusal
+    runs = recorded((fed, fed[:3]) for fed in inputs)
+    assert check(lambda case: Answer(case.input[:3]), runs, "text").refusal is None
 
 
 def test_a_script_that_mostly_declines_is_refused():

@@ -50,6 +50,7 @@ def test_repeated_fetches_move_to_a_collect_step_and_back(home, models, site):
     assert json.loads(home.read("registry.json")) == before
 
 
+@pytest.mark.slow
 def test_the_collect_step_keeps_the_limits_of_the_tools(home, site):
     site.pages["/"] = text("x" * 50_000)
     home.write(".env", "A_TOKEN=hidden-0123456789")
@@ -70,3 +71,43 @@ def test_the_collect_step_keeps_the_limits_of_the_tools(home, site):
     assert "is private" in home.run("secret")["reason"]
     assert "write_file" in home.cli("run", "write", exits=1).stderr
     assert 15_000 < len(home.run("long")["output"]) < 17_000
+
+
+@pytest.mark.parametrize(
+    ("calls", "words"),
+    [
+        ([], "calls"),
+        ([{"tool": "fetch_url", "arguments": {"uri": "x"}}], "uri"),
+        ([{"tool": "read_file", "arguments": {"path": 3}}], "path"),
+    ],
+)
+def test_a_mistake_in_the_calls_is_reported(home, calls, words):
+    home.add_job("a", collector="tool_calls", params={"calls": calls})
+    assert words in home.cli("validate", exits=1).stdout
+
+
+@pytest.mark.slow
+def test_files_are_listed_and_read(home):
+    home.write("state/in/note", "hello")
+    reading = {"tool": "read_file", "arguments": {"path": "state/in/note", "offset": 1}}
+    home.add_job("a", collector="tool_calls", params={"calls": [{"tool": "list_files"}, reading]})
+    output = home.run("a")["output"]
+    assert output.startswith("## list_files\n") and output.endswith("state/in/note 1\nello")
+
+
+@pytest.mark.slow
+def test_revoking_keeps_an_edit_of_the_prompt_without_the_added_sentence(home, models, site):
+    fetching_job(home, models, site, 5)
+    prompt = home.json("graduate", "a", "--collect", "--apply")["edit"]["prompt"]
+    home.cli("edit", "a", "--prompt", f"Be brief. {prompt}")
+    home.cli("graduate", "a", "--revoke")
+    assert json.loads(home.read("registry.json"))["jobs"][0]["prompt"] == "Be brief. Report."
+
+
+@pytest.mark.slow
+def test_a_job_that_expects_the_call_is_not_broken(home, models, site):
+    fetching_job(home, models, site, 5)
+    home.cli("edit", "a", "--expect", '{"tool": "fetch_url"}')
+    before = home.read("registry.json")
+    assert "expect" in home.cli("graduate", "a", "--collect", "--apply", exits=1).stderr
+    assert home.read("registry.json") == before

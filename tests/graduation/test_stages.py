@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import sys
 
 import pytest
@@ -7,12 +9,14 @@ from fakes.models import error
 from runner.testing import ScratchHome
 from support.agents import alerts
 from support.graduating import PERCENTS, RIGHT, DiskJob
+from support.helpers import HOLD, held_pids, is_alive, start, wait_until
 
 
 def verdict(entry):
     return entry["script"] and entry["script"]["verdict"]
 
 
+@pytest.mark.slow
 def test_a_script_is_checked_and_then_runs_in_shadow(disk, home):
     home.write("scripts/wrong.py", RIGHT.replace(">= 90", ">= 94"))
     disk.record(PERCENTS[:4])
@@ -50,6 +54,7 @@ def test_a_promoted_script_answers_and_is_spot_checked(disk, home):
     assert saved["runs"] == 38
     assert saved["usd"] == pytest.approx(38 * entries[19]["usage"]["cost_usd"], rel=0.02)
     assert disk.run(91)["usage"] is None
+    assert "saving $0.000" in home.history()[0]["script"]["in_words"]
     for words in (["why", "a"], ["history", "--limit", "1"]):
         assert "script" in home.cli(*words).stdout
     assert "answers first; it has answered 39 runs" in home.cli("show", "a").stdout
@@ -85,6 +90,9 @@ def test_a_spot_check_that_disagrees_demotes_and_alerts_once(disk, home):
     disk.record(range(19))
     disk.judge = lambda _: error(401, "bad key", "authentication_error")
     assert verdict(entry := disk.run(98)) == "answered" and entry["status"] == "ok"
+    assert "saving" not in entry["script"]["in_words"]
+    disk.record(range(4))
+    assert "last 5 tries" in home.json("status", exits=None)["worth_a_look"][0]["reason"]
     disk.judge = lambda _: "Too full."
     assert [verdict(disk.run(99)) for _ in range(3)] == ["disagreed"] * 3
     assert disk.messages[-4:] == ["/srv is 98% full."] + ["Too full."] * 3
@@ -138,15 +146,89 @@ def test_a_graduated_run_loads_no_model_code(disk, home):
 
 def test_a_damaged_file_of_cases_is_named(disk, home):
     disk.home.write("scripts/disk.py", RIGHT)
-    case = {
-        "run": 1,
-        "slot": "2030-01-01T00:00:00Z",
-        "input": "/ 91%\n",
-        "output": "/ is 91% full.",
-    }
+    case = {"input": "/ 91%\n", "output": "/ is 91% full."}
     text = json.dumps({"agree": "text", "cases": [case]}, indent=1).replace("\n", "\r\n")
     home.write("scripts/disk.cases.json", text.encode("utf-8-sig"))
     assert "agrees with 1 of 1" in disk.graduate("--test", "--script", "disk.py").stdout
-    for damaged in (text[:-9].encode(), text.encode("utf-16"), b"[]"):
+    for damaged in (
+        text[:-9].encode(),
+        text.encode("utf-16"),
+        b"[]",
+        b'{"agree":"text","cases":[]}',
+    ):
         home.write("scripts/disk.cases.json", damaged)
         assert "disk.cases.json: " in disk.graduate("--test", "--script", "disk.py", exits=1).stderr
+
+
+@pytest.mark.slow
+def test_cases_of_your_own_outlast_a_new_check(disk, home):
+    disk.shadow()
+    saved = json.loads(home.read("scripts/disk.cases.json"))
+    saved["cases"].append({"input": "/ 100%\n", "output": "Quite full."})
+    home.write("scripts/disk.cases.json", json.dumps(saved))
+    disk.graduate("--script", "disk.py")
+    assert "A case of your own" in disk.graduate("--test", exits=1).stdout
+
+
+@pytest.mark.slow
+def test_a_reply_that_fails_its_checks_does_not_count_against_the_script(home, models):
+    disk = DiskJob(home, models, expect={"matches": "full|^$"})
+    disk.shadow()
+    disk.run(98)
+    disk.judge = lambda _: "Pardon?"
+    assert disk.run(99)["status"] == "failed" and disk.standing["agreed"] == 1
+
+
+@pytest.mark.slow
+def test_an_event_reaches_the_script_without_secrets(disk, home):
+    home.write(".env", home.read(".env") + "A_TOKEN=hidden-0123456789\n")
+    disk.shadow(
+        RIGHT.replace("sys.stdin.read()", "fed := sys.stdin.read()").replace(
+            "    sys.exit", "    open('seen', 'w').write(fed)\n    sys.exit"
+        )
+    )
+    disk.judge = lambda _: "NO_REPLY"
+    home.cli("trigger", "a", "--data", "sent with hidden-0123456789")
+    wait_until(lambda: home.history()[0]["script"])
+    assert "sent with" in home.read("seen") and "hidden" not in home.read("seen")
+
+
+@pytest.mark.slow
+def test_collected_text_outlasts_a_kill_while_the_script_runs(disk, home):
+    waiting = f"import os\nif os.path.exists('wait'): os.system({HOLD!r})\n"
+    disk.shadow(waiting + RIGHT)
+    home.write("wait", "")
+    home.write("state/fed", "/srv 98%")
+    with start(home, "run", "a") as running:
+        held_pids(home)
+        running.kill()
+    (home.path / "wait").unlink()
+    sent = len(disk.messages)
+    assert verdict(disk.run(10)) == "agreed" and disk.messages[sent:] == ["/srv is 98% full."]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
+def test_a_check_that_is_stopped_changes_nothing(disk, home, sent):
+    disk.record(PERCENTS[:5])
+    home.write("scripts/disk.py", f"import os\nos.system({HOLD!r})\n{RIGHT}")
+    with start(home, "graduate", "a", "--script", "disk.py") as checking:
+        [held] = held_pids(home)
+        checking.send_signal(sent)
+    wait_until(lambda: not is_alive(held))
+    assert checking.returncode and not disk.standing
+    disk.graduate("--script", home.write("scripts/disk.py", RIGHT))
+    assert not os.listdir(home.path / "var/runs")
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "words"),
+    [
+        (["--budget", "nan"], 2, "not a number"),
+        (["--promote", "--revoke"], 2, "does not go with"),
+        (["--script", "gone.py"], 1, "does not exist"),
+        (["--promote"], 1, "no script yet"),
+    ],
+)
+def test_mistakes_are_named(disk, flags, code, words):
+    assert words in disk.graduate(*flags, exits=code).stderr

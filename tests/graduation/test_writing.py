@@ -1,9 +1,10 @@
 import json
+import subprocess
 
 import pytest
 
 from runner.features.graduation import sandbox
-from support.graduating import PERCENTS, RIGHT, data_in, fenced
+from support.graduating import PERCENTS, RIGHT, DiskJob, data_in, fenced
 
 pytestmark = pytest.mark.slow
 needs_sandbox = pytest.mark.skipif(not sandbox.works("/usr/bin:/bin"), reason="needs bubblewrap")
@@ -74,6 +75,7 @@ def test_without_a_sandbox_it_waits_for_a_person(disk, home, models):
     registry["jobs"][0]["command"] = ["/bin/cat", "state/fed"]
     home.write("registry.json", json.dumps(registry))
     disk.record()
+    assert "no script waits" in disk.graduate("--accept", exits=1).stderr
     witness = home.path / "ran"
     models.script = [fenced(f"open({str(witness)!r}, 'w')\n{RIGHT}")]
     assert "--accept" in disk.graduate(exits=1).stderr
@@ -82,3 +84,30 @@ def test_without_a_sandbox_it_waits_for_a_person(disk, home, models):
     assert not witness.exists()
     disk.graduate("--accept", "--yes")
     assert disk.run(99)["script"]["verdict"] == "agreed" and witness.exists()
+
+
+@needs_sandbox
+def test_a_home_within_a_system_folder_is_hidden(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(sandbox, "_SYSTEM", (*sandbox._SYSTEM, str(tmp_path)))
+    path = str(home.path)
+    program = f"import os\nprint(os.listdir({path!r}), os.access({path!r}, os.W_OK))"
+    argv = sandbox.confined(home.write("scripts/x.py", program), "/usr/bin:/bin", home.path)
+    assert subprocess.check_output(argv, text=True) == "[] False\n"
+
+
+@needs_sandbox
+def test_a_writer_at_another_provider_is_not_sent_to_the_jobs_endpoint(home, models, site):
+    disk = DiskJob(home, models)
+    disk.record()
+    home.cli("edit", "a", "--base-url", site.url)
+    models.script = [fenced(RIGHT)]
+    disk.graduate("--model", "anthropic:m")
+    assert not site.requests and disk.standing["stage"] == "shadow"
+    assert "yet to earn back $0.00" in disk.standing["in_words"]
+
+
+@needs_sandbox
+def test_a_script_runs_as_it_reads(disk, models):
+    disk.record()
+    models.script = [fenced(f"# coding: unicode_escape\n# \\nprint('hidden')\n{RIGHT}")]
+    assert "Round 1: it agrees" in disk.graduate().stdout
