@@ -65,7 +65,9 @@ class Contender:
         (self.home.path / "var/idle").unlink(missing_ok=True)
         self.home.write("out", "")
         stopwatch = [sys.executable, "-IS", Path(__file__).with_name("stopwatch.py")]
-        printed = subprocess.check_output([*stopwatch, *self.home.argv, "tick"], env=self.home.env)
+        # Its exit code says nothing: bubblewrap leaves a process behind, which may be killed.
+        argv = [*stopwatch, *self.home.argv, "tick"]
+        printed = subprocess.run(argv, env=self.home.env, stdout=subprocess.PIPE).stdout
         assert self.home.read("out").count("/srv is 99% full.") == 1
         return json.loads(printed)["cpu"]
 
