@@ -40,6 +40,7 @@ def scripted(calls):
 def test_mechanical_jobs_graduate_with_the_same_messages_and_the_others_are_refused(home, models):
     calls, rng = Counter(), Random(18)
     models.reply, expected = scripted(calls), {name: [] for name in JOBS}
+    inputs = {name: [] for name in JOBS}
     jobs = [{"name": name, "command": ["cat", f"state/{name}"]} for name in JOBS]
     agent_jobs(home, *(job | {"deliver": "local"} for job in jobs))
 
@@ -48,6 +49,7 @@ def test_mechanical_jobs_graduate_with_the_same_messages_and_the_others_are_refu
         for number in range(first, last):
             for name, job in JOBS.items():
                 home.write(f"state/{name}", fed := job.feed(rng, number))
+                inputs[name].append(fed)
                 expected[name].append(job.reply(fed))
             home.tick((datetime(2030, 1, 1) + timedelta(hours=number)).isoformat())
         return calls - before
@@ -56,6 +58,11 @@ def test_mechanical_jobs_graduate_with_the_same_messages_and_the_others_are_refu
     written = {name: home.cli("graduate", name, exits=None) for name in JOBS}
     graduates = [name for name, job in JOBS.items() if job.is_mechanical]
     assert [name for name in JOBS if not written[name].returncode] == graduates, written
+    # A writer sees too few runs to pass with a table, so this one has all of them.
+    table = dict(zip(inputs["memorised"], expected["memorised"], strict=True))
+    home.write("scripts/table.py", f"import sys\nprint({table!r}.get(sys.stdin.read()[:-1], ''))")
+    written["memorised"] = home.cli("graduate", "memorised", "--script", "table.py", exits=1)
+    assert "by heart" in written["memorised"].stdout
     run(WRITTEN_AFTER, PROMOTED_AFTER)
     for name in graduates:
         home.cli("graduate", name, "--promote", "--yes")
