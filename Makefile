@@ -63,6 +63,8 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	$(BIN)/python benchmarks/long_lines.py
 	$(BIN)/python benchmarks/queues.py $(BENCH)
 	$(if $(ARGS),,$(MAKE) bench-day)
+	PYTHONPATH=tests $(BIN)/python benchmarks/graduation.py $(BENCH)/agent
+	$(BIN)/pytest -q -s tests/graduation/test_benchmark.py
 	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 
 # A peer that fails to install is named in the table, and does not stop the others.
