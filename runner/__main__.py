@@ -28,7 +28,10 @@ def main() -> None:
 
     gc.set_threshold(200_000)  # Imports and registries make many objects, and hardly any garbage.
     if is_quiet_tick:
-        _tick_and_exit(root, wait="--wait" in words)
+        from runner.base import quick_exit
+        from runner.engine.tick import quiet_tick
+
+        quick_exit.after(lambda: quiet_tick(root, wait="--wait" in words))
 
     from runner.cli import run_cli
 
@@ -36,23 +39,6 @@ def main() -> None:
         run_cli()
     finally:
         gc.freeze()  # Spares the search for garbage at the exit.
-
-
-def _tick_and_exit(root: str, wait: bool) -> None:
-    import atexit
-
-    from runner.engine.tick import quiet_tick
-
-    def leave() -> None:
-        """Python would go on to free each object, and so copy every page that a worker shares."""
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(code)
-
-    code = 1
-    atexit.register(leave)  # It is the first to be registered, and so runs last.
-    code = quiet_tick(root, wait)
-    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from typing import Any
 import pluggy
 from msgspec.structs import replace
 
+from runner.base import quick_exit
 from runner.base.errors import explain
 from runner.base.home import Home
 from runner.plugins import hookspecs
@@ -65,6 +66,8 @@ def load_plugins(
                 point.offers, partial(_register, catalog, plugin, load, is_late=True)
             )
             continue
+        if not plugin.is_built_in:
+            quick_exit.forgo()
         _register(catalog, plugin, load)
         if point and plugin.is_built_in and not (plugin.error or plugin.disabled):
             point.offers = _offers(catalog, plugin)

@@ -21,6 +21,9 @@ def with_overrides(home: Home, job: Job, overrides: dict[str, Any]) -> Job:
         fields[name] = getattr(job, name) | fields[name]
     if "prompt" in fields:
         fields["prompt_file"] = False  # Or the file's text would come before it.
+    providers = {each.get("model", "").partition(":")[0] for each in (job.fields, fields)}
+    if "model" in fields and "base_url" in job.fields and len(providers) > 1:
+        fields["base_url"] = False  # Or that endpoint would get the other provider's key.
     document = read_document(home.registry)
     document["jobs"] = [
         each | fields if name_of(each) == job.name else each for each in document["jobs"]

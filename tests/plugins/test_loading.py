@@ -100,3 +100,12 @@ def test_a_drop_in_can_import_a_helper_beside_it(home):
     )
     home.add_job("a", collector="c")
     assert home.run("a")["output"] == "hi"
+
+
+@pytest.mark.slow
+@pytest.mark.cold
+def test_what_a_plugin_has_written_to_an_open_file_outlasts_the_tick(home):
+    plugin = f"log = open({str(home.path / 'log')!r}, 'a')\nlog.write('loaded\\n')\n"
+    home.write("plugins/noting.py", plugin)
+    home.cli("tick")
+    assert lines(home, "log") == ["loaded"]

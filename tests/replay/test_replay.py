@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from fakes.models import call, error
+from fakes.models import Models, call, error
 from support.agents import agent_jobs, alerts
 from support.helpers import at, lines, sql
 
@@ -127,3 +127,13 @@ def test_text_that_waits_for_a_model_stays_apart_from_a_changed_run(home, models
     for flags, fed in ((["--env=REGION=eu"], "eu"), ([], "us"), (["--env=REGION=fr"], "fr")):
         home.run("a", *flags)
         assert f"in {fed}" in models.prompt()
+
+
+@pytest.mark.slow
+def test_another_providers_key_is_not_sent_to_the_jobs_own_endpoint(home, models):
+    with Models() as own:
+        own.key = models.key
+        agent_jobs(home, {"base_url": f"{own.url}/v1"})
+        home.tick(at("08:00"))
+        home.cli("replay", "a", "--model", "anthropic:m", exits=None)
+        assert (len(own.requests), len(models.requests)) == (1, 1)

@@ -62,9 +62,6 @@ def writing_job(home: Home, job: Job, model: str | None) -> Job:
     overrides: dict[str, object] = {"model": model}
     if job.agent != "builtin":
         overrides["agent"] = "builtin"
-    has_same_provider = job.fields.get("model", "").partition(":")[0] == model.partition(":")[0]
-    if "base_url" in job.fields and not has_same_provider:
-        overrides["base_url"] = False  # Or that endpoint would get the other provider's key.
     return with_overrides(home, job, overrides)
 
 
