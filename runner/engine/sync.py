@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from runner import idle
 from runner.base.errors import RunnerError
@@ -128,7 +129,7 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
             _update_job(tx, row, entry, end, True, now)
         else:
             _update_job(tx, row, entry, edited_at, is_recent, now)
-        if entry and entry.paused_until:
+        if entry and entry.job and entry.paused_until:
             new_ends[str(row.id)] = entry.paused_until
     tx.remember(_PAUSE_ENDS, new_ends)
     sound = {
@@ -142,6 +143,18 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
         feature.registry_adopted(runtime, tx, registry)
 
 
+def end_pauses_in_last_copy(tx: Transaction, now: float) -> None:
+    """While the registry is broken, no reading of it can end them."""
+    from runner.registry.job_reader import Entry
+
+    ends = tx.memory(_PAUSE_ENDS)
+    for job_id in [each for each, end in ends.items() if end <= now]:
+        row = tx.jobs.get(int(job_id))
+        entry = Entry("", None, row.name, replace(row.job(), enabled=True), [])
+        _update_job(tx, row, entry, ends.pop(job_id), True, now)
+    tx.remember(_PAUSE_ENDS, ends)
+
+
 def _update_job(
     tx: Transaction,
     row: JobRow,
@@ -152,7 +165,7 @@ def _update_job(
 ) -> None:
     state, job = _state(entry), entry.job if entry else None
     spec = msgspec.json.encode(job) if job else row.spec
-    lane = lane_of(entry.limits) if entry and job else row.lane
+    lane = lane_of(entry.limits) if entry and entry.written and job else row.lane
     if (state, spec, lane) == (row.state, row.spec, row.lane):
         return
     has_moved = _is_rescheduled(row, job)

@@ -103,3 +103,22 @@ def test_a_plugins_own_field_of_that_name_is_left_alone(home):
     home.cli("pause", "a", "--until", "2h", exits=1)
     home.cli("resume", "a")
     assert json.loads(home.read("registry.json"))["jobs"][0]["paused_until"] == "2099-01-01"
+
+
+@pytest.mark.slow
+def test_a_pause_ends_while_the_registry_is_broken(home):
+    limit = "@hookimpl\ndef runner_limit():\n    return Limit('disk', 1)"
+    home.write("plugins/disk.py", f"from runner.api import *\n{limit}")
+    job = HOURLY | {"paused_until": at("10:00"), "catch_up": "all"}
+    home.write_registry([job | {"name": name} for name in ("a", "invalid")])
+    home.tick(at("07:00"))
+    home.write_registry([job | {"name": "a"}, job | {"name": "invalid", "timeout": "soon"}])
+    home.tick(at("08:00"))
+    good, lanes = home.read("registry.json"), sql(home, "SELECT lane FROM jobs")
+    home.write("registry.json", "{")
+    for now in ("09:00", "11:30"):
+        home.cli("tick", "--now", at(now), "--wait", exits=1)
+    assert outcomes(home) == [("10:00", "ok"), ("11:00", "ok")]
+    assert sql(home, "SELECT lane FROM jobs") == lanes
+    home.write("registry.json", good)
+    assert [(each["job"], each["slot"]) for each in home.tick(at("12:00"))] == [("a", at("12:00"))]
