@@ -348,3 +348,15 @@ def test_a_renamed_job_keeps_its_lessons(home, models):
     home.write("state/memory/lessons/jam.md", lesson)
     home.cli("edit", "old", "--rename", "new")
     assert "The printer jams" in prompt(home, "new")
+
+
+@pytest.mark.slow
+def test_a_rule_is_measured_by_the_runs_of_its_renamed_job(home):
+    home.write_registry([{"name": name, "command": "true"} for name in ("old", "other")])
+    lesson = "---\njobs: [old]\nrule_since: 2020-01-01T00:00:00Z\n---\nThe printer jams\n"
+    home.write("state/memory/lessons/jam.md", lesson)
+    home.run("old")
+    home.run("other")
+    home.cli("edit", "old", "--rename", "new")
+    home.run("new")
+    assert home.json("lessons", "stats")["rules"][0]["after"]["runs"] == 2

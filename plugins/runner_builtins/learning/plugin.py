@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from runner.api import Context, Job, JobField, RunEvent, RunnerError, cli_command, hookimpl, tool
+from runner.api import Context, Job, JobField, RunEvent, cli_command, hookimpl, tool
 
 if TYPE_CHECKING:
     from runner_builtins.learning.memory import Memory
@@ -122,19 +121,13 @@ def _leaves_no_trace(ctx: Context) -> bool:
 
 def _brief(ctx: Context, task: str) -> str:
     from runner_builtins.learning.retrieval import briefing, note_retrieval
+    from runner_builtins.learning.runs import former_names
 
-    memory = _memory(ctx)
-    text, used = briefing(memory, ctx.job.name, task, lambda: _former_names(ctx))
+    memory, job = _memory(ctx), ctx.job.name
+    text, used = briefing(memory, job, task, lambda: former_names(ctx.operator, job))
     if used and not _leaves_no_trace(ctx):
-        note_retrieval(memory, f"{ctx.slot:%Y-%m}", ctx.run_id, ctx.job.name, used)
+        note_retrieval(memory, f"{ctx.slot:%Y-%m}", ctx.run_id, job, used)
     return text
-
-
-def _former_names(ctx: Context) -> list[str]:
-    """Lessons name their jobs as they were called then."""
-    with suppress(RunnerError):  # The registry is broken, or the job is another home's.
-        return list(ctx.operator.show(ctx.job.name)["facts"].get("formerly", {}).get("names", ()))
-    return []
 
 
 def _memory(ctx: Context) -> "Memory":

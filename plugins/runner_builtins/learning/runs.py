@@ -1,4 +1,4 @@
-"""Telling real runs from rehearsals, which teach nothing."""
+"""Which runs bear on a lesson: real ones, not rehearsals, under any name that the job has had."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +18,13 @@ def is_rehearsing(operator: Operator, run_id: int) -> bool:
     with suppress(RunnerError):  # The run may be another home's.
         return is_rehearsal(operator.run(run_id))
     return False
+
+
+def former_names(operator: Operator, job: str) -> list[str]:
+    """Lessons name their jobs as they were called then."""
+    with suppress(RunnerError):  # The registry is broken, or the job is gone or another home's.
+        return list(operator.show(job)["facts"].get("formerly", {}).get("names", ()))
+    return []
 
 
 def real_runs(

@@ -8,9 +8,9 @@ from typing import Any
 
 from runner.api import Operator
 from runner_builtins.learning.likeness import keywords
-from runner_builtins.learning.memory import Memory
+from runner_builtins.learning.memory import Lesson, Memory
 from runner_builtins.learning.retrieval import retrievals
-from runner_builtins.learning.runs import FAILURES, is_rehearsal
+from runner_builtins.learning.runs import FAILURES, former_names, is_rehearsal
 
 _RUNS_READ = 5000
 _LEAK = re.compile(
@@ -24,10 +24,12 @@ def stats(memory: Memory, operator: Operator) -> dict[str, Any]:
     runs = operator.history(statuses=("ok", *FAILURES), limit=_RUNS_READ)[::-1]
     runs = [run for run in runs if not is_rehearsal(run)]
     uses = Counter(each for record in retrievals(memory) for each in record["lessons"])
+    lessons = [each for each in memory.lessons() if each.rule_since]
+    names = _names_of_jobs(operator, {run["job"] for run in runs}, lessons)
     rules = []
-    for lesson in memory.lessons():
+    for lesson in lessons:
         if since := lesson.rule_since:
-            own = [run for run in runs if run["job"] in lesson.jobs or not lesson.jobs]
+            own = [run for run in runs if not lesson.jobs or names[run["job"]] & {*lesson.jobs}]
             before = [run for run in own if _time(run["started_at"]) < since.timestamp()]
             periods = {
                 "before": _measures(before),
@@ -44,6 +46,12 @@ def stats(memory: Memory, operator: Operator) -> dict[str, Any]:
         "replies": len(replies),
         "leaked_in_runs": leaks,
     }
+
+
+def _names_of_jobs(operator: Operator, jobs: set[str], rules: list[Lesson]) -> dict[str, set[str]]:
+    """Former names are slow to look up, and matter only if a rule names a job that has no runs."""
+    matters = any({*each.jobs} - jobs for each in rules)
+    return {job: {job, *(former_names(operator, job) if matters else ())} for job in jobs}
 
 
 def _measures(runs: list[dict[str, Any]]) -> dict[str, Any]:
