@@ -42,4 +42,4 @@ def init_command(folder: str | None, recipe: str | None, as_json: bool) -> None:
     if is_new:
         say(f"\nTry the example job, then have it ticked every minute:\n  {runner} run hello")
         say(f"  {runner} install")
-        say('\nFailures reach nobody until "settings" in registry.json has an "alert" target.')
+        say(f"\nFailures reach nobody until you say where:\n  {runner} settings set alert TARGET")

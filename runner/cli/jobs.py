@@ -1,10 +1,12 @@
 """`list` and `show`."""
 
+from datetime import datetime
 from typing import Any
 
 import click
 import orjson
 
+from runner.base.times import zone_named
 from runner.cli.runs import print_runs
 from runner.console.options import command, current_home, job_argument, json_option
 from runner.console.output import (
@@ -52,20 +54,28 @@ def list_command(
     if as_json:
         print_json(jobs)
     elif jobs:
-        print_lines(("JOB", "STATE", "NEXT", "LAST RUN", "SCHEDULE"), map(_row, jobs))
+        names_zones = len({job["timezone"] for job in everything} - {None}) > 1
+        rows = (_row(job, names_zones) for job in jobs)
+        print_lines(("JOB", "STATE", "NEXT", "LAST RUN", "SCHEDULE"), rows)
     else:
         say("No job matches." if everything else "There are no jobs; see `runner add`.")
 
 
-def _row(job: dict[str, Any]) -> tuple[str | None, ...]:
+def _row(job: dict[str, Any], names_zone: bool) -> tuple[str | None, ...]:
+    def time(moment: str | None) -> str:
+        if not (moment and names_zone and job["timezone"]):
+            return near_time(moment)
+        local = datetime.fromisoformat(moment).astimezone(zone_named(job["timezone"]))
+        return f"{near_time(moment)} {local:%Z}"
+
     about = job["schedule_in_words"] or job["problems"][0]
     if job["paused_until"]:
-        about = f"resumes {near_time(job['paused_until'])}; {about}"
+        about = f"resumes {time(job['paused_until'])}; {about}"
     last = (job["last_run"] or {}).get("status")
     state = job["state"] if job["health"]["ok"] else job["health"]["state"]
     if retry_at := (job["last_run"] or {}).get("retry_at"):
-        return job["name"], job["health"]["state"], near_time(retry_at), last, about
-    return job["name"], state, near_time(job["next_run"]), last, about
+        return job["name"], job["health"]["state"], time(retry_at), last, about
+    return job["name"], state, time(job["next_run"]), last, about
 
 
 @command("show")

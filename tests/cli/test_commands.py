@@ -129,3 +129,13 @@ def test_completion_offers_commands_and_job_names(home):
         return runner(home, home.path, _RUNNER_COMPLETE="bash_complete", **asked).stdout.split()
 
     assert (offered("runner his"), offered("runner run b")) == (["plain,history"], ["plain,backup"])
+
+
+@pytest.mark.slow
+def test_list_names_the_zones_if_the_jobs_have_several(home):
+    once = {"schedule": "2099-01-01T09:00", "command": "true"}
+    home.add_job("a", **once, timezone="Asia/Kolkata")
+    assert "2099-01-01 09:00  " in home.cli("list").stdout
+    home.add_job("b", **once, timezone="America/New_York")
+    rows = home.cli("list").stdout.splitlines()[1:]
+    assert [row.split()[3:5] for row in rows] == [["09:00", "IST"], ["09:00", "EST"]]
