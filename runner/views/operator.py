@@ -30,7 +30,7 @@ from runner.views.health import Health
 from runner.views.hooks import view_hooks
 from runner.views.outlook import outlook
 from runner.views.overview import Selection, page_of_jobs
-from runner.views.present import lead_with_present
+from runner.views.present import lead_with_broken_registry, lead_with_present
 from runner.views.reading import RegistryReader
 from runner.views.status import status
 from runner.views.story import Story
@@ -108,6 +108,8 @@ class Operator:
                 registry = read if isinstance(read, Registry) else None
                 health = Health(self._home, ledger, registry, self._now)
                 lead_with_present(story, ledger, health, entry)
+                if not registry:
+                    lead_with_broken_registry(story)
         with suppress(BrokenRegistry):
             self._ask_plugins(story)
         return story.as_json()

@@ -21,6 +21,8 @@ Json = dict[str, Any]
 
 def lead_with_present(story: Story, ledger: Ledger, health: Health, entry: Entry) -> None:
     job, row = story.job, story.row
+    for run in health.live.get(row.id, [])[:1] if row else ():
+        story.live = entry_of(ledger, run.id)
     if not job or story.verdict == "invalid":
         return
     result = entry_of(ledger, row.last_result) if row and row.last_result else None
@@ -30,10 +32,14 @@ def lead_with_present(story: Story, ledger: Ledger, health: Health, entry: Entry
     if result and _has_mended(story, result):
         _make_past(story, job)
     lead = [_state_in_words(story, job, health.of(entry), result, entry.paused_until)]
-    for run in health.live.get(row.id, [])[:1] if row else ():
-        lead += _live_in_words(story, job, entry_of(ledger, run.id) or {})
+    lead += [_live_in_words(story, job, story.live)] if story.live else []
     lead += [e.reason for e in health.ailments if e[:2] == (story.name, "flagged")]
     story.present = list(filter(None, lead))
+
+
+def lead_with_broken_registry(story: Story) -> None:
+    story.present.insert(0, "The registry is broken, so this is about its last good copy.")
+    story.advice.insert(0, "Mend registry.json; `runner validate` says where.")
 
 
 def _state_in_words(
@@ -57,12 +63,12 @@ def _state_in_words(
     return None if health["ok"] or state == "flagged" else f"It is {state}."
 
 
-def _live_in_words(story: Story, job: Job, run: Json) -> list[str]:
+def _live_in_words(story: Story, job: Job, run: Json) -> str:
     if run["retry_at"]:
-        return [f"Run {run['id']} has failed, and is tried again at {_time(run['retry_at'], job)}."]
+        return f"Run {run['id']} has failed, and is tried again at {_time(run['retry_at'], job)}."
     if run["id"] == (story.run or {}).get("id"):
-        return [f"It is {'held' if run['reason_code'] == Reason.HELD else run['status']}."]
-    return [f"Just now {_named(run)} is {run['status']}."]
+        return f"It is {'held' if run['reason_code'] == Reason.HELD else run['status']}."
+    return f"Just now {_named(run)} is {run['status']}."
 
 
 def _has_mended(story: Story, result: Json) -> bool:

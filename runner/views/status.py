@@ -51,7 +51,7 @@ def _status(
     registry = read if isinstance(read, Registry) else None
     report = _facts(home, ledger, registry, health, now)
 
-    of_home = [f"Nothing can run: {fault}."] if (fault := fault or full_disk(home)) else []
+    of_home = [f"Nothing can run: {cause}."] if (cause := fault or full_disk(home)) else []
     of_home += [] if registry else [f"The registry is broken: {read}"]
     of_home += _about_ticks(home, report["last_tick_age_seconds"])
     waiting = {state: report["outbox"][state] for state in ("dead", "stuck")}
@@ -71,6 +71,7 @@ def _status(
     return {
         "ok": not attention,
         "registry_fault": None if registry else str(read),
+        "ledger_fault": fault and str(fault),
         "attention": attention,
         "troubles": [each._asdict() for each in ailments],
         "worth_a_look": [{"job": job, "reason": reason} for job, reason in oddities],

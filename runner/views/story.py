@@ -19,6 +19,7 @@ class Story(msgspec.Struct):
     verdict: str = ""
     slot: int | None = None
     run: dict[str, Any] | None = None
+    live: dict[str, Any] | None = None  # The run that goes on now, or is the first to wait.
     step: str | None = None
     present: list[str] = []  # How the job is now, which comes before the story of the slot.
     sentences: list[str] = []
@@ -39,4 +40,5 @@ class Story(msgspec.Struct):
             "story": self.present + self.sentences,
             "next": [advice.replace("{job}", name) for advice in dict.fromkeys(self.advice)],
             "run": self.run,
+            "live": self.live,
         }

@@ -143,10 +143,7 @@ class _Narrator:
             reason = (run["reason"] or "").rstrip(".")
             self._say(_ENDINGS[run["status"]].format(step=self._story.step, reason=reason), advice)
         if run["reason_code"] == Reason.OVERLAP and self._row:
-            for held in self._ledger.runs.live(self._row.id)[:1]:
-                if held.reason_code == Reason.HELD:
-                    self._story.advice = [ADVICE[Reason.HELD].text]
-                    self._say(f"Run {held.id} is held by a plugin; `runner status` says why.")
+            self._tell_obstacle(self._row.id)
         if run["slots"] > 1:
             self._say(
                 f"So were {run['slots']:,} slots in a row, "
@@ -162,6 +159,14 @@ class _Narrator:
         if run["rehearsal"] and run["trigger"] in tuple(Trigger):
             self._say("It was run with --no-deliver.")
         return str(run["status"])
+
+    def _tell_obstacle(self, job_id: int) -> None:
+        """A run that only waits is not too slow for the schedule, so the advice is another."""
+        for run in self._ledger.runs.live(job_id)[:1]:
+            if run.reason_code in (Reason.HELD, Reason.RETRY):
+                self._story.advice = [ADVICE[run.reason_code].text]
+            if run.reason_code == Reason.HELD:
+                self._say(f"Run {run.id} is held by a plugin; `runner status` says why.")
 
     def _tell_tick(self, job: Job, slot: int) -> None:
         before, tick = ticks_around(self._home, slot + job.start_offset)

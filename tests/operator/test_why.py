@@ -183,3 +183,23 @@ def test_a_job_that_was_added_and_paused_was_not_due_before_that(home):
     home.cli("add", "a", "--schedule", "0 0 1 1 *", "--command", "true")
     home.cli("pause", "a")
     assert why(home)["story"] == ["It is paused.", "It has had no slot since it was added."]
+
+
+@pytest.mark.slow
+def test_it_says_first_that_the_registry_is_broken(home):
+    home.add_job("a", command="true")
+    home.run("a")
+    home.write("registry.json", "{")
+    story = why(home)
+    assert story["story"][0] == "The registry is broken, so this is about its last good copy."
+    assert "runner validate" in story["next"][0]
+
+
+@pytest.mark.slow
+def test_a_slot_that_a_coming_retry_has_displaced_is_not_blamed_on_slowness(home):
+    home.add_job("a", schedule="* * * * *", command="false", retries=1, retry_delay="1h")
+    home.tick(at("08:00"))
+    home.tick(at("08:01"))
+    story = why(home)
+    assert (story["verdict"], story["live"]["id"]) == ("skipped", 1)
+    assert story["next"] == ["A later tick will try again. `runner logs a` shows the last attempt."]
