@@ -159,3 +159,31 @@ def test_getting_back_in_after_a_restart(home, blank_tab):
             assert tab.page.url == f"{tab.base}/job?name=a+b" and "a b" in tab.text("h1")
         finally:
             server.terminate()
+
+
+def test_following_a_long_log(home, tab):
+    home.add_job("a", command=f"seq 30000; {HOLD}; seq 100; echo the end")
+    tab.go("/job?name=a")
+    tab.press("Run now")
+    tab.sees("Started run 1", "aside")
+    tab.page.wait_for_selector("aside .busy", state="detached")
+    tab.go("/run/1")
+    tab.sees("the last 50,000 of 168,894 characters")
+    log = tab.page.locator("pre")
+    distance_to_end = "log => log.scrollHeight - log.scrollTop - log.clientHeight"
+    assert log.evaluate(distance_to_end) < 8
+    release(home)
+    tab.sees("the end", "pre")
+    assert log.evaluate(distance_to_end) < 8
+    tab.follow("Show all")
+    tab.page.wait_for_url("**whole=1")
+    assert tab.text("pre").startswith("1\n2\n")
+
+
+def test_the_focus_stays_on_a_job_whose_row_moves(home, tab):
+    home.write_registry([{"name": name, "command": "false"} for name in "ab"])
+    tab.go("/")
+    tab.page.get_by_role("link", name="b", exact=True).focus()
+    home.run("b")
+    tab.sees("b", ".jobs bdi")
+    assert tab.page.evaluate("document.activeElement.textContent") == "b"

@@ -2,13 +2,17 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from html import unescape
+from zoneinfo import ZoneInfo
 
 import pytest
 import requests
 
+from runner_builtins.operator.dashboard.axis import labels
 from support.chats import reporting, texts
-from support.helpers import HOLD, at, held_pids, lines, release, wait_until_settled
+from support.graduating import DiskJob
+from support.helpers import HOLD, at, held_pids, lines, release, sql, wait_until_settled
 
 
 class Browser(requests.Session):
@@ -118,3 +122,83 @@ def test_odd_arguments_get_a_page_and_no_crash(home, address):
             keys = ("page", "before", "attempt", "show", "span", "only", "q")
             answer = browser.get(browser.base + page + "&".join(f"{key}={value}" for key in keys))
             assert answer.status_code == (404 if (page, value) == ("/run/1?", "7") else 200), page
+
+
+@pytest.mark.slow
+def test_behind_a_long_queue_the_job_page_offers_the_run_that_goes_on(home, address):
+    home.add_job("a", command=HOLD)
+    for _ in range(2):
+        home.cli("trigger", "a")
+    held_pids(home)
+    columns = "job, slot, last_slot, trigger, status, claimed_at"
+    for _ in range(6):
+        sql(home, f"INSERT INTO runs ({columns}) SELECT {columns} FROM runs WHERE id > 1")
+    page = Browser(address).page("/job?name=a")
+    home.cli("cancel", "a")
+    assert "Cancel run 1<" in page and '"/run/1">Watch it' in page
+
+
+@pytest.mark.slow
+def test_a_stale_page_does_not_repeat_a_run_whose_retry_is_over(home, address):
+    command = "echo >> ran; [ -e mended ]"
+    home.add_job("a", schedule="* * * * *", command=command, retries=1, retry_delay="1h")
+    home.cli("tick", "--wait")
+    browser = Browser(address)
+    stale = [browser.form("/job?name=a", "Run now"), browser.form("/run/1", "Try now")]
+    home.write("mended", "")
+    assert browser.submit(browser.form("/run/1", "Try now")) == ("busy", "Started run 1.")
+    wait_until_settled(home)
+    refusal = "warn", "Run 1 no longer waits to retry, so nothing was started."
+    assert [browser.submit(form) for form in stale] == [refusal] * 2
+    assert len(lines(home, "ran")) == 2
+
+
+@pytest.mark.slow
+def test_nothing_looks_well_without_a_ledger_or_a_registry(home, address):
+    home.add_job("a", schedule="@daily", command="true")
+    home.cli("tick", "--wait")
+    browser = Browser(address)
+    home.write("var/ledger.db", "no database " * 1000)
+    page = browser.page("/")
+    assert "Nothing can run" in page and "good" not in page and "undelivered" not in page
+    (home.path / "registry.json").unlink()
+    assert re.search(r'banner bad">\S+registry.json does not exist', browser.page("/"))
+    assert browser.get(f"{browser.base}/static/style.css").ok
+
+
+@pytest.mark.slow
+def test_pages_keep_a_jobs_backticks_and_tell_of_its_zone_and_its_pause(home, address):
+    home.add_job("a", command="echo 'expected `;` or `' >&2; false")
+    home.add_job("b", schedule="0 9 * * *", command="true", timezone="Asia/Kolkata")
+    home.add_job("c", schedule="61 * * * *", command="true")
+    home.run("a")
+    home.cli("pause", "b", "--until", "3h")
+    browser = Browser(address)
+    story = browser.page("/job?name=a").partition("card story")[2].partition("</section>")[0]
+    assert "expected `;` or `." in story and "<code>runner logs a</code>" in story
+    assert "at 09:00 (Asia/Kolkata)" in browser.page("/")
+    assert all(re.search("resumes <time.*>in 2h5", browser.page(p)) for p in ("/", "/timeline"))
+    assert "Run now" not in browser.page("/job?name=c")
+
+
+@pytest.mark.parametrize("first", ["2026-03-27T00:00+01:00", "2026-10-23T00:00+02:00"])
+def test_the_timeline_names_every_day_across_a_change_of_the_clocks(first):
+    start, zone = datetime.fromisoformat(first).timestamp(), ZoneInfo("Europe/Berlin")
+    steps = [datetime.fromtimestamp(start + n * 21600, zone).isoformat() for n in range(17)]
+    assert labels(steps, 21600, 24)[::4] == ["Fri", "Sat", "Sun", "Mon", "Tue"]
+    assert labels(steps, 21600, 24).count("") == 12
+    hours = [f"2026-01-01T{hour:02}:00+05:30" for hour in range(3, 9)]
+    assert labels(hours, 3600, 4) == ["", "04:00", "", "", "", "08:00"]
+
+
+@pytest.mark.slow
+def test_the_runs_that_a_script_has_answered_count_as_free(home, models, address):
+    job = DiskJob(home, models)
+    job.promote()
+    browser = Browser(address)
+    assert ", $0.0005" in browser.page("/")
+    job.record(range(20, 36))
+    page = browser.page("/job?name=a")
+    assert "typically $0.00, at most $0.0005" in page and "it has answered 16 runs" in page
+    overview = browser.page("/")
+    assert ", $0.0005" not in overview and "Saved by scripts" in overview

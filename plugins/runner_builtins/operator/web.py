@@ -4,7 +4,7 @@ import logging
 import secrets
 from collections.abc import Iterable
 
-from flask import Flask, g, render_template
+from flask import Flask, g, render_template, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import make_server
 
@@ -31,7 +31,8 @@ def make_app(operator: Operator, token: str, more_hosts: Iterable[str] = ()) -> 
 
     @app.before_request
     def read_afresh() -> None:
-        g.operator = operator.fresh()
+        if request.endpoint != "static":  # The page that tells of a missing registry needs these.
+            g.operator = operator.fresh()
 
     app.register_error_handler(HTTPException, lambda error: _error(error.description, error.code))
     app.register_error_handler(RunnerError, lambda error: _error(str(error), 404))

@@ -62,14 +62,27 @@ def _number(form: Form, key: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 19 else None
 
 
+def _run_shown(form: Form) -> int | None:
+    """That of a run's page, or the live one of a job's page."""
+    return _number(form, "run") or _number(form, "live")
+
+
 def _run(job: str, form: Form) -> Done:
-    run_id = g.operator.start(job, _number(form, "run") or _number(form, "retrying"))
+    run_id = g.operator.start(job, _number(form, "run"))
     page = url_for("run", run_id=run_id) if "run" in form else None
     return Done(f"Started run {run_id}.", "busy", page)
 
 
+def _try_now(job: str, form: Form) -> Done:
+    """On a stale page it must not repeat a run that has ended since."""
+    run_id = _run_shown(form) or 0
+    if not g.operator.run(run_id)["retry_at"]:
+        return Done(f"Run {run_id} no longer waits to retry, so nothing was started.", "warn")
+    return Done(f"Started run {g.operator.start(job, run_id)}.", "busy")
+
+
 def _cancel(job: str, form: Form) -> Done:
-    only = _number(form, "run") or _number(form, "live")
+    only = _run_shown(form)
     ended = g.operator.command("cancel", *([f"--run={only}"] if only else []), "--", job)
     if not ended:
         return Done("It had ended already, so nothing was cancelled.", "warn")
@@ -109,6 +122,7 @@ def _drop(message_id: str, _: Form) -> Done:
 
 _ACTIONS: dict[str | None, Callable[[str, Form], Done]] = {
     "run": _run,
+    "try": _try_now,
     "cancel": _cancel,
     "pause": _pause,
     "resume": _resume,

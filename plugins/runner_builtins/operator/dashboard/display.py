@@ -1,11 +1,12 @@
 """The templates' filters."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
 from flask import g
 from jinja2 import pass_context
@@ -71,10 +72,17 @@ def seconds_of(run: dict[str, Any]) -> float | None:
     return max(0.0, (end - start).total_seconds())
 
 
+def cost_of(run: dict[str, Any]) -> float | None:
+    """A run that asked no model was free, and counts towards what is typical."""
+    if run["usage"]:
+        return cast(float | None, run["usage"].get("cost_usd"))
+    return None if seconds_of(run) is None else 0.0
+
+
 def dollars(usd: float | None) -> str:
     if usd is None:
         return "unknown"
-    return f"{'-' * (usd < 0)}${abs(usd):,.{3 if 0 < abs(usd) < 1 else 2}f}"
+    return f"{'-' * (usd < 0)}${abs(usd):,.{4 if 0 < abs(usd) < 1 else 2}f}"
 
 
 def typical(values: Iterable[float | None]) -> float | None:
@@ -86,13 +94,19 @@ def typed(value: Any, indent: int | None = None) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)
 
 
+def around_commands(text: str) -> list[str]:
+    """Every second piece is a command of ours. Other backticks may be a job's own, and stay."""
+    return re.split(r"`(runner [^`]*)`", text)
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
+    "around_commands": around_commands,
     "tone": tone,
     "state": state_of,
     "worst": worst,
     "relative": relative,
     "seconds": seconds_of,
-    "cost": lambda run: (run["usage"] or {}).get("cost_usd"),
+    "cost": cost_of,
     "duration": lambda seconds: "–" if seconds is None else format_duration(seconds),
     "dollars": dollars,
     "clock": clock,

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from flask import g, render_template, request
 
 from runner.api import RunnerError
-from runner_builtins.operator.dashboard import arcs
+from runner_builtins.operator.dashboard import arcs, axis
 
 Json = dict[str, Any]
 PAGE = 50  # Jobs, runs, events or messages.
@@ -46,13 +46,15 @@ def timeline() -> str:
     status, chosen = _status_with_jobs(), request.args.get("span", "24h")
     span = _SPANS.get(chosen, _SPANS["24h"])
     names = [job["name"] for job in status["page"] if job["name"]]
+    drawn = g.operator.timeline(names, span.seconds_a_step, span.past, span.ahead)
     return render_template(
         "timeline.html",
         status=status,
         zone=status["timezone"],
-        timeline=g.operator.timeline(names, span.seconds_a_step, span.past, span.ahead),
+        timeline=drawn,
         pile_ups=[] if status["registry_fault"] else g.operator.outlook(24, 1)["pile_ups"],
         span=span,
+        labels=axis.labels(drawn["steps"], span.seconds_a_step, span.hours_a_label),
         spans=_SPANS,
         **_paging(),
     )
@@ -93,7 +95,7 @@ def job() -> str:
         job=details,
         why=why,
         zone=details and details["timezone"],
-        live=next(reversed(operator.history(name, statuses=_LIVE, limit=PAGE)), None),
+        live=why["live"],
         recent=operator.history(name, limit=_PLOTTED),
         runs=runs[:PAGE],
         has_older=len(runs) > PAGE,

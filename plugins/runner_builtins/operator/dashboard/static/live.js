@@ -39,6 +39,22 @@ function patchChildren(old, fresh) {
   });
 }
 
+const seenLogs = new WeakSet();
+
+// A log that grows opens at its end, from where `patch` follows it.
+function openLogsAtTheirEnd() {
+  for (const log of main.querySelectorAll("pre[data-grows]")) {
+    if (!seenLogs.has(log)) log.scrollTop = log.scrollHeight;
+    seenLogs.add(log);
+  }
+}
+
+// A notice such as "Paused." may cease to be true. One of a failure stays until it is read.
+function dropOldNotices() {
+  if (performance.now() < 10_000) return;
+  document.querySelectorAll("aside .banner:not(.bad)").forEach((notice) => notice.remove());
+}
+
 let quietUntil = 0;
 
 async function refresh() {
@@ -48,7 +64,12 @@ async function refresh() {
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const buttons = () => [...main.querySelectorAll("form[method=post]")].map(placeOf).join();
   const before = buttons();
+  const focused = document.activeElement;
   patch(main, page.querySelector("main"));
+  // An element loses the focus when its row is moved.
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+  openLogsAtTheirEnd();
+  dropOldNotices();
   document.title = page.title;
   if (buttons() !== before) quietUntil = performance.now() + 500;
 }
@@ -79,4 +100,5 @@ document.addEventListener("click", (event) => {
   if (isHasty && event.target.closest("button")) event.preventDefault();
 });
 
+openLogsAtTheirEnd();
 keepCurrent();
