@@ -2,10 +2,9 @@
 
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from runner import idle
 from runner.base.errors import RunnerError
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
 _CHECKED, _INSTALLED = "jobs without a problem", "installed plugins"
 # The span of time in which the last reading of the registry holds.
 _READ_SINCE, _READ_UNTIL = "read_since", "read_until"
-_PAUSE_ENDS = "ends of pauses"
 _STOPPED = (JobState.PAUSED, JobState.REMOVED)
 _STALE = Verdict(Status.MISSED, Reason.TOO_LATE, "the job was invalid for too long")
 
@@ -120,18 +118,11 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
     entries = {entry.name: entry for entry in registry.entries if entry.name}
     # Between two ticks a job starts at its edit, so that a late tick loses it no slot.
     is_recent = tx.get("latest_tick", float("inf")) - MINUTE <= edited_at <= now
-    old_ends, new_ends = tx.memory(_PAUSE_ENDS), {}
     for name in dict.fromkeys([*entries, *rows]):
         row, entry = rows.get(name) or tx.jobs.create(name), entries.get(name)
-        end = old_ends.get(str(row.id), now + 1)
-        # However late the tick, a job goes on from the end of its pause, and loses no slot.
-        if end <= now and entry and not entry.is_paused and not _is_rescheduled(row, entry.job):
-            _update_job(tx, row, entry, end, True, now)
-        else:
-            _update_job(tx, row, entry, edited_at, is_recent, now)
-        if entry and entry.job and entry.paused_until:
-            new_ends[str(row.id)] = entry.paused_until
-    tx.remember(_PAUSE_ENDS, new_ends)
+        job = entry.job if entry else None
+        lane = lane_of(entry.limits) if entry and job else row.lane
+        update_job(tx, row, Change(_state(entry), job, lane, edited_at, is_recent), now)
     sound = {
         name: (each.digest, each.limits)
         for name, each in entries.items()
@@ -143,29 +134,17 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
         feature.registry_adopted(runtime, tx, registry)
 
 
-def end_pauses_in_last_copy(tx: Transaction, now: float) -> None:
-    """While the registry is broken, no reading of it can end them."""
-    from runner.registry.job_reader import Entry
-
-    ends = tx.memory(_PAUSE_ENDS)
-    for job_id in [each for each, end in ends.items() if end <= now]:
-        row = tx.jobs.get(int(job_id))
-        entry = Entry("", None, row.name, replace(row.job(), enabled=True), [])
-        _update_job(tx, row, entry, ends.pop(job_id), True, now)
-    tx.remember(_PAUSE_ENDS, ends)
+class Change(NamedTuple):
+    state: JobState
+    job: Job | None
+    lane: str
+    at: float
+    starts_then: bool  # Whether a job that starts afresh does so at `at`, and not now.
 
 
-def _update_job(
-    tx: Transaction,
-    row: JobRow,
-    entry: "Entry | None",
-    edited_at: float,
-    is_recent: bool,
-    now: float,
-) -> None:
-    state, job = _state(entry), entry.job if entry else None
+def update_job(tx: Transaction, row: JobRow, change: Change, now: float) -> None:
+    state, job, lane, edited_at, is_recent = change
     spec = msgspec.json.encode(job) if job else row.spec
-    lane = lane_of(entry.limits) if entry and entry.written and job else row.lane
     if (state, spec, lane) == (row.state, row.spec, row.lane):
         return
     has_moved = _is_rescheduled(row, job)
@@ -187,7 +166,8 @@ def _update_job(
     if state in _STOPPED:
         row.next_slot = row.boot = None
         cancel_queued(tx, tx.runs.live(row.id), Reason(state), now)
-    row.state, row.spec, row.lane, row.removed_at = state, spec, lane, None if entry else now
+    row.state, row.spec, row.lane = state, spec, lane
+    row.removed_at = now if state == JobState.REMOVED else None
     tx.jobs.save(row)
 
 

@@ -18,7 +18,7 @@ from runner.engine.pool import WorkerPool
 from runner.engine.queue import declare_idle, workers_needed
 from runner.engine.recovery import recover
 from runner.engine.runtime import Runtime
-from runner.engine.sync import end_pauses_in_last_copy, refresh
+from runner.engine.sync import refresh
 from runner.engine.triggers import poll_triggers, record_poll
 from runner.engine.troubles import report_plugin_faults
 from runner.engine.watchdog import resume_stopped_workers
@@ -137,7 +137,6 @@ def _read_registry(runtime: Runtime, report: TickReport) -> None:
         report.errors.append(f"{error} ({fallback})")
         with ledger.transaction() as tx:
             tx.put("fingerprint", None)
-            end_pauses_in_last_copy(tx, runtime.clock.now())
             for feature in features():
                 feature.registry_broken(runtime, tx, str(error))
         return

@@ -8,14 +8,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from runner.features.renames.plugin import RENAMED_FROM
+from runner.features.renames.plugin import CLAIMS, FORMER_NAMES, RENAMED_FROM
 from runner.ledger.database import Ledger, Transaction
 
 if TYPE_CHECKING:
     from runner.registry.validate import Registry
-
-FORMER_NAMES = "former names"  # For each job, the names that it has had.
-CLAIMS = "claims to former names"  # For each job and each name that it has claimed: is it settled?
 
 
 class Claim(NamedTuple):

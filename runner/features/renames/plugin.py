@@ -1,4 +1,4 @@
-"""The field."""
+"""The field, and the names under which the ledger remembers renames."""
 
 from runner.plugins.fields import JobField, parse_name
 
@@ -10,3 +10,5 @@ RENAMED_FROM = JobField(
     travels=False,
     owner="renames",
 )
+FORMER_NAMES = "former names"  # For each job, the names that it has had.
+CLAIMS = "claims to former names"  # For each job and each name that it has claimed: is it settled?

@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from runner.base.home import Home
-from runner.features.renames.claims import FORMER_NAMES, open_claims
-from runner.features.renames.plugin import RENAMED_FROM
+from runner.features.renames.claims import open_claims
+from runner.features.renames.plugin import FORMER_NAMES, RENAMED_FROM
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
