@@ -122,5 +122,7 @@ def _follow_clock(tx: Transaction, now: float, correction: float) -> None:
         tx.runs.shorten(run_id, kept[-1], len(kept), now)
     tx.jobs.restart_all(now)
     tx.messages.stop_waiting()
+    for feature in features():
+        feature.clock_corrected(tx, now)
     tx.put("latest_tick", now)
     tx.put("prune_after", now)

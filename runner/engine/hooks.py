@@ -68,6 +68,9 @@ class EngineHooks:
         """As `runner_tick`, with the ledger at hand. No transaction is open."""
         return ()
 
+    def clock_corrected(self, tx: Transaction, now: float) -> None:
+        """The clock has been set back, so a time that was worked out from it may be far off."""
+
     def overlap_verdict(self, tx: Transaction, earlier: Run, now: float) -> Verdict | None:
         """Replaces the verdict on a slot that would be skipped for an earlier run."""
         return None

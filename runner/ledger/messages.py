@@ -175,8 +175,7 @@ class MessageWriter(Messages):
         self._tx.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending' AND held")
 
     def stop_waiting(self) -> None:
-        query = "UPDATE messages SET not_before = 0, release_at = 0 WHERE status = 'pending'"
-        self._tx.execute(query)
+        self._tx.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending'")
 
     def retry(self, message_id: int, target: str) -> None:
         """For its own target it resumes at the part that failed; for another it starts over."""

@@ -190,3 +190,15 @@ def test_an_edit_of_the_span_applies_to_what_waits(home, span):
         home.write_registry([job | {"hold_messages": held, "deliver": "file:out"}])
         home.tick(at(clock))
     assert lines(home, "out") == ["1", "2"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("corrected", "is_held"), [("01:00", True), ("12:00", False)])
+def test_after_a_clock_correction_the_span_still_decides(home, corrected, is_held):
+    job = {"name": "a", "schedule": "0 5 9 * *", "command": "echo news", "deliver": "file:out"}
+    home.write_registry([job | {"hold_messages": "22:00-07:00"}])
+    home.tick(at("05:00", "2030-01-09"))
+    home.tick(at(corrected))
+    assert lines(home, "out") == ["news"] * (not is_held)
+    home.tick(at("12:01"))
+    assert lines(home, "out") == ["news"]

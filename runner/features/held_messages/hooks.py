@@ -25,6 +25,11 @@ class HeldMessages(EngineHooks):
 
     def registry_adopted(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
         """A span that was edited or removed applies to the messages that wait already."""
-        now = runtime.clock.now()
+        self._set_release_times(tx, runtime.clock.now())
+
+    def clock_corrected(self, tx: Transaction, now: float) -> None:
+        self._set_release_times(tx, now)
+
+    def _set_release_times(self, tx: Transaction, now: float) -> None:
         for row in filter(None, map(tx.jobs.named, store.jobs_with_held_messages(tx, now))):
             store.release(tx, row.name, self.release_time(row.job(), now) or now)
