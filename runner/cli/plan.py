@@ -56,10 +56,12 @@ def plan_command(
     if end < start:
         raise click.BadParameter("is before the start", param_hint="--until")
 
+    pause_ends = registry.pause_ends
     with Ledger(home, read_only=True) as ledger:
 
         def slots_of(job: Job) -> Iterator[tuple[int, Job]]:
-            return ((slot, job) for slot in slots_ahead(job, ledger, start))
+            slots = slots_ahead(job, ledger, start, pause_ends.get(job.name))
+            return ((slot, job) for slot in slots)
 
         in_order = heapq.merge(*map(slots_of, jobs), key=lambda pair: pair[0])
         slots = list(islice(takewhile(lambda pair: pair[0] < end, in_order), MAX_SLOTS + 1))

@@ -36,6 +36,12 @@ class Ailment(NamedTuple):
     reason: str
 
 
+class Feed(NamedTuple):
+    source: str
+    job: str
+    how: str  # The job ___ the source.
+
+
 class ViewHooks:
     advice: Mapping[str, Advice] = MappingProxyType({})  # By reason code.
     causes: Mapping[str, str] = MappingProxyType({})  # By trigger: "It was started ___".
@@ -79,6 +85,10 @@ class ViewHooks:
         """For `show --json`."""
         return {}
 
+    def feeds(self, registry: Registry) -> Iterable[Feed]:
+        """Which job starts another, or gives it its output."""
+        return ()
+
     def facts(self, home: Home, ledger: Ledger, row: JobRow, job: Job) -> dict[str, Any]:
         """For `facts` in `show --json`. Each value is an object with at least `in_words`."""
         return {}
@@ -110,6 +120,10 @@ class ViewHooks:
         return ()
 
     def check_settings(self, registry: Registry, secrets: Secrets) -> Iterable[Problem]:
+        return ()
+
+    def check_against_ledger(self, ledger: Ledger, registry: Registry) -> Iterable[Problem]:
+        """Warnings for `validate` that depend on what has run in this home."""
         return ()
 
     def check_resumed(self, home: Home, registry: Registry, names: set[str]) -> Iterable[str]:

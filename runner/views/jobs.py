@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from runner.base.home import Home
 from runner.base.text import map_texts
 from runner.base.times import HOUR, MINUTE, iso, start_of_minute, zone_named
 from runner.engine.history import history, shown_delivery
 from runner.ledger.database import Ledger
-from runner.ledger.history import last_started, outcomes_by_hour
+from runner.ledger.history import last_started, outcomes_by_hour, recent_outcomes
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.slots import is_always_quiet, upcoming
@@ -28,8 +30,12 @@ def job_row(home: Home, ledger: Ledger, name: str) -> JobRow | None:
     return row
 
 
-def slots_ahead(job: Job, ledger: Ledger, start: float) -> Iterator[int]:
+def slots_ahead(
+    job: Job, ledger: Ledger, start: float, paused_until: int | None = None
+) -> Iterator[int]:
     row = ledger.jobs.named(job.name)
+    if paused_until:
+        job, start = replace(job, enabled=True), max(start, paused_until)
     return upcoming(job, int(start), row.runs_started if row else 0)
 
 
@@ -76,6 +82,7 @@ class Summaries:
         return {
             "name": entry.name,
             "state": state,
+            "paused_until": _paused_until(entry),
             "description": job.description if job else None,
             "tags": job.tags if job else (),
             "schedule": entry.written.get("schedule") if isinstance(entry.written, dict) else None,
@@ -102,8 +109,14 @@ class Summaries:
         if not (run := self._last_started.get(row.id)):
             return None
         zone = zone_named(row.timezone or "UTC")
-        times = {key: run[key] and iso(run[key], zone) for key in ("started_at", "finished_at")}
+        keys = "started_at", "finished_at", "retry_at"
+        times = {key: run[key] and iso(run[key], zone) for key in keys}
         return {"id": run["id"], "status": run["status"], **times}
+
+
+def _paused_until(entry: Entry) -> str | None:
+    end, job = entry.paused_until, entry.as_read
+    return iso(end, job.zone) if end and job else None
 
 
 def job_summary(entry: Entry, ledger: Ledger, now: float) -> dict[str, Any]:
@@ -136,6 +149,14 @@ def job_details(
     }
 
 
+def recent_runs(ledger: Ledger, entry: Entry, limit: int) -> list[dict[str, Any]]:
+    runs = list(map(dict, recent_outcomes(ledger, entry.name or "", limit)))
+    ids, costs = [run["id"] for run in runs], dict[int, float]()
+    for feature in view_hooks():
+        costs |= feature.costs_of_runs(ledger, entry.job, ids) if entry.job else {}
+    return [run | {"cost_usd": costs.get(run["id"])} for run in runs]
+
+
 def past_hours(ledger: Ledger, now: float, hours: int) -> dict[str, list[dict[str, int]]]:
     found: dict[str, list[dict[str, int]]] = {}
     for name, hour, status, number in outcomes_by_hour(ledger, now - hours * HOUR, hours):
@@ -145,10 +166,10 @@ def past_hours(ledger: Ledger, now: float, hours: int) -> dict[str, list[dict[st
     return found
 
 
-def undelivered(ledger: Ledger) -> list[dict[str, Any]]:
+def undelivered(ledger: Ledger, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
     """The elements of `outbox --json`."""
     zone, messages = ledger.settings().zone, []
-    for row in ledger.messages.undelivered():
+    for row in ledger.messages.undelivered(limit, offset):
         message = shown_delivery(row) | {"parts": row["parts"] or 1}
         not_before = message.pop("not_before")
         message["queued_at"] = iso(row["queued_at"], zone)
