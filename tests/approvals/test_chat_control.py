@@ -268,3 +268,17 @@ def test_kills_at_any_point_cause_no_second_or_unapproved_action(home, chat):
     assert sorted({*lines(home, "published")}) == sorted(approved) and kills >= 3
     assert sum(len(run["deliveries"]) for run in home.history("post")) == len(approved)
     assert len(home.history("my job")) == rounds >= len(lines(home, "log"))
+
+
+@pytest.mark.slow
+@all_quick
+@pytest.mark.parametrize("file", ["registry.json", ".env"])
+def test_a_command_acts_once_though_its_chat_was_not_read_for_a_while(home, chat, file):
+    home.write("mended", "")
+    assert "Started" in chat.say("/run my job")[0]
+    sound = home.read(file)
+    home.write(file, sound.replace("chat_control", "off").replace("BOT_TOKEN", "OFF"))
+    chat.tick()
+    home.write(file, sound)
+    chat.tick()
+    assert lines(home, "log") == ["ran"]

@@ -89,7 +89,7 @@ class _Reader:
     def read(self, wait: float) -> bool:
         """Returns whether the service has answered."""
         runtime, began = self._runtime, time.time()
-        inbox = store.inboxes(runtime.ledger).get(self._name, Inbox())
+        inbox = store.inbox(runtime.ledger, self._name)
         users = users_by_service(runtime.settings).get(split_target(self._name)[0])
         must_wait = began < inbox.not_before <= began + DAY and inbox.setup == _setup(runtime)
         if not users or must_wait:
@@ -144,7 +144,7 @@ def _note_failure(runtime: Runtime, name: str, error: Exception) -> None:
     cause = hide_credentials(runtime.secrets().redactor.text(explain(error)))[:400]
     logger().warning("reading %s failed: %s", name, cause)
     with runtime.ledger.transaction() as tx:
-        inbox = store.inboxes(tx).get(name, Inbox())
+        inbox = store.inbox(tx, name)
         inbox.failures += 1
         wait = BACK_OFF if refusal.permanent else refusal.retry_after or 0
         inbox.not_before, inbox.setup = time.time() + min(wait, DAY), _setup(runtime)

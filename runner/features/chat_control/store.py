@@ -10,6 +10,7 @@ from runner.model.message import Action
 from runner.registry.targets import split_target
 
 _INBOXES, TARGETS = "inboxes", "chats to listen to"
+_LAST_CURSORS = "cursors of inboxes that are not read"
 STARTERS = "runs from chats"  # For each run that was started from a chat, that chat.
 DEAF_BEFORE = "deaf before"  # What was said earlier is not for this ledger.
 # An answer is likely for this long after a question, an alert or a command.
@@ -45,7 +46,14 @@ def inboxes(db: Reader) -> dict[str, Inbox]:
     return msgspec.convert(db.memory(_INBOXES), dict[str, Inbox])
 
 
+def inbox(db: Reader, name: str) -> Inbox:
+    return inboxes(db).get(name) or Inbox(db.memory(_LAST_CURSORS).get(name))
+
+
 def save_inbox(tx: Writer, name: str, inbox: Inbox | None) -> None:
+    """With None it is read no more. Its cursor stays, or its last commands would be heard again."""
+    if not inbox and (last := inboxes(tx).get(name)):
+        tx.remember(_LAST_CURSORS, tx.memory(_LAST_CURSORS) | {name: last.cursor})
     stored = tx.memory(_INBOXES) | {name: msgspec.to_builtins(inbox)}
     tx.remember(_INBOXES, {name: each for name, each in stored.items() if each})
 
