@@ -282,3 +282,10 @@ def test_a_command_acts_once_though_its_chat_was_not_read_for_a_while(home, chat
     home.write(file, sound)
     chat.tick()
     assert lines(home, "log") == ["ran"]
+
+
+@pytest.mark.slow
+@on_telegram
+def test_half_of_a_character_does_not_block_the_commands_behind_it(chat):
+    refusal, status = chat.say("/why \ud800", "/status")
+    assert refusal.startswith("Not done") and status.startswith("All is well")

@@ -61,6 +61,7 @@ def test_mistakes_in_checks_are_named(home):
         ({"expect": {"matches": "a", "min_bytes": 1}}, 'belongs with "file"'),
         ({"expect": {"command": []}}, "is empty"),
         ({"expect": {"schema": {"type": "objekt"}}}, "schema is invalid"),
+        ({"expect": {"schema": {"$schema": []}}}, "schema is invalid"),
         ({"expect": {"schema": {"$ref": "other.json"}}}, "within the schema"),
         ({"expect": {"tool": "shell"}}, "needs a job with a prompt"),
         ({"expect": {"tool": "shell"}, **agent}, 'needs "terminal"'),
@@ -159,3 +160,10 @@ def test_an_alert_quotes_neither_a_transcript_nor_to_the_chat_what_was_kept_from
     home.write_registry([job | {"deliver": f"telegram:{telegram.chat}"}])
     home.run("b")
     assert "failed" in texts(telegram)[0] and "summary" not in texts(telegram)[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("schema", [{"multipleOf": 0.1}, {"$ref": "#/type", "type": "number"}])
+def test_a_schema_that_cannot_be_applied_is_unmet(home, schema):
+    home.add_job("a", command="echo 1e400", expect={"schema": schema})
+    assert ending(home.run("a")) == UNMET

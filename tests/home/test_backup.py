@@ -157,3 +157,12 @@ def test_a_spoilt_archive_restores_nothing(home, fresh, archive, spoil):
     spoil(archive)
     assert "not a whole backup" in fresh.cli("restore", archive, exits=1).stderr
     assert list(fresh.path.iterdir()) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("odd", [{"mtime": 10**30}, {"type": b"2", "linkname": "é\0"}])
+def test_a_member_that_cannot_be_a_file_restores_nothing(home, fresh, archive, odd):
+    home.cli("backup", archive)
+    with_member(archive, "state/odd", **odd)
+    assert "not a whole backup" in fresh.cli("restore", archive, exits=1).stderr
+    assert list(fresh.path.iterdir()) == []

@@ -199,6 +199,7 @@ def test_without_a_threshold_any_change_is_reported(read):
         ([{"a": 1}], {"path": "v[*].b"}, "finds nothing"),
         (1, {"path": "{a: w}"}, "finds nothing"),
         (1, {"path": "length(w)"}, "cannot take null"),
+        ("inf", {"path": "floor(to_number(v))"}, "cannot be worked out"),
         *((each, {"above": 1}, "not a plain number") for each in ("1,234", "NaN", True, [1, 2])),
     ],
 )
@@ -217,6 +218,7 @@ def test_a_value_that_cannot_be_watched_fails(read, value, params, said):
         (checks.json_problems, {"path": "a[0:2]"}, {"path": "a["}),
         (checks.json_problems, {"path": "not_null(a, b)"}, {"path": "a.lenght(b)"}),
         (checks.json_problems, {"path": "length(a)"}, {"path": "length(a, b)"}),
+        (checks.json_problems, {"path": "(a)"}, {"path": "(" * 2000}),
         (checks.json_problems, {"above": 2, "below": 1}, {"above": 1, "below": 2}),
         (checks.certificate_problems, {"host": "[::1]:8443"}, {"host": "a:b"}),
         (checks.certificate_problems, {"host": "https://a/b"}, {"host": ""}),

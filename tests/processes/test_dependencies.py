@@ -159,6 +159,10 @@ def test_requires_python_is_compared_with_our_own(wanted, is_allowed):
     assert read_header(Path("a.py"), text.encode()).allows_our_python == is_allowed
 
 
+def test_a_script_that_python_cannot_decode_has_no_header():
+    assert read_header(Path("a.py"), f"# coding: hex\n{script('tiny')}".encode()) is None
+
+
 def test_a_header_inside_a_string_is_none():
     assert read_header(Path("a.py"), f"text = '''\n{script('tiny')}'''".encode()) is None
 

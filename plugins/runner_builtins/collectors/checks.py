@@ -35,6 +35,8 @@ def _problems(params: Mapping[str, Any], **checks: Callable[[str], object]) -> l
                     check(str(value))
             except ValueError as error:
                 problems.append(Problem(f"params.{name}", str(error)))
+            except RecursionError:
+                problems.append(Problem(f"params.{name}", "is nested too deeply"))
     return problems
 
 

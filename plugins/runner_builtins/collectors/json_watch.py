@@ -60,7 +60,7 @@ def _find(name: str, path: str, document: Any) -> Any:
     except jmespath.exceptions.JMESPathTypeError as error:  # Its own message quotes the value.
         cause = f"{error.function_name}() cannot take {error.actual_type}"
         raise JobError(f"{name} cannot be worked out: {cause}", "check_failed") from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, ArithmeticError, RecursionError) as error:
         raise JobError(f"{name} cannot be worked out: {error}", "check_failed") from None
     if _is_nothing(value, document):
         raise JobError(f"{name} finds nothing", "check_failed")

@@ -11,6 +11,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 _QUOTED = 160
+# The library's own check misses some mistakes, such as a "$ref" to what is not a schema.
+_UNUSABLE = (AttributeError, TypeError, re.error)
 
 
 def require_schema(schema: dict[str, Any]) -> None:
@@ -18,6 +20,8 @@ def require_schema(schema: dict[str, Any]) -> None:
         validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"the schema is invalid at {error.json_path}: {error.message}") from None
+    except (*_UNUSABLE, OverflowError, RecursionError) as error:
+        raise ValueError(f"the schema is invalid: {error}") from None
     if re.search(r'"\$ref": "(?!#)', json.dumps(schema)):
         raise ValueError('a "$ref" must point within the schema, and so start with "#"')
 
@@ -33,6 +37,10 @@ def flaw_in(text: str, schema: dict[str, Any]) -> str | None:
         return f'text that is not JSON ({cause}): "{_short(text)}"'
     except RecursionError:
         return "JSON or a schema that is nested too deeply"
+    except ArithmeticError:
+        return "JSON with a number that is too large"
+    except _UNUSABLE as cause:
+        return f"a schema that cannot be applied ({_short(str(cause))})"
     except Unresolvable as cause:
         return f'a schema whose "$ref" {cause.ref} leads nowhere'
     return f"that at {error.json_path}, {_short(error.message)}" if error else None

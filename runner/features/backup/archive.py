@@ -10,6 +10,7 @@ from contextlib import suppress
 from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Annotated
 
 import msgspec
 
@@ -24,11 +25,13 @@ FOLDERS = ("scripts", "prompts", "plugins", "skills", "state")
 _MANIFEST, _LEDGER = "backup.json", "var/ledger.db"
 _FILES = (_MANIFEST, _LEDGER, "registry.json", ".gitignore", ".env")
 _FORMAT = 1
+_SPOILT = (tarfile.TarError, BadGzipFile, EOFError, zlib.error, msgspec.DecodeError)
+_UNUSABLE = (ValueError, OverflowError)  # A name or a time that no file can have.
 
 
 class Manifest(msgspec.Struct):
     format: int
-    taken_at: float
+    taken_at: Annotated[float, msgspec.Meta(ge=0, le=1e11)]
     written_by: str = ""
 
 
@@ -122,7 +125,7 @@ def unpack(file: Path, folder: Path) -> Manifest:
             while archive.fileobj.read(1 << 20):  # gzip verifies its checksum at the end.
                 pass
         manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=Manifest)
-    except (tarfile.TarError, BadGzipFile, EOFError, zlib.error, msgspec.DecodeError) as error:
+    except (*_SPOILT, *_UNUSABLE) as error:
         raise RunnerError(f"{file} is not a whole backup ({error}); nothing was restored") from None
     if manifest.format > _FORMAT:
         raise RunnerError(f"{file} was written by a newer tickrunner ({manifest.written_by})")

@@ -42,7 +42,8 @@ def hear(runtime: Runtime, name: str, transport: Transport, inbox: Inbox, heard:
     if not is_allowed or (heard.at or now) < ledger.get(DEAF_BEFORE, 0):
         return False
     offer = store.offer(ledger, name, heard.post) if heard.post else None
-    label = _label_in(heard.text, offer)
+    said = heard.text.encode(errors="replace").decode()  # JSON may hold half of a character.
+    label = _label_in(said, offer)
 
     def reply(tx: Transaction, text: str) -> None:
         store.save_inbox(tx, name, inbox)
@@ -59,7 +60,7 @@ def hear(runtime: Runtime, name: str, transport: Transport, inbox: Inbox, heard:
             _obey(runtime, _chosen(offer, label), person, reply)
         elif heard.is_choice:
             raise RunnerError(_NO_SUCH_ACTION)
-        elif line := _with_reason(heard.text, offer) or _typed(runtime, heard.text, transport):
+        elif line := _with_reason(said, offer) or _typed(runtime, said, transport):
             _obey(runtime, line, person, reply)
         else:
             return False

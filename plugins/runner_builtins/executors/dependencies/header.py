@@ -35,7 +35,7 @@ class Header(NamedTuple):
 def read_header(script: Path, source: bytes) -> Header | None:
     try:
         return _parse(_comments(source))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         message = f'the "{_OPENING}" header of {script} is malformed: {error}'
         raise JobError(message, "start_failed") from None
 
@@ -44,7 +44,7 @@ def _comments(source: bytes) -> dict[int, str]:
     """The lines that are comments, by number. A header inside a string is not one."""
     comments = {}
     # Python reports a mistake in the code when it runs the script.
-    with suppress(SyntaxError, UnicodeError, tokenize.TokenError):
+    with suppress(SyntaxError, LookupError, UnicodeError, tokenize.TokenError):
         for token in tokenize.tokenize(io.BytesIO(b"\n".join(source.splitlines())).readline):
             if token.type == tokenize.COMMENT and token.start[1] == 0:
                 comments[token.start[0]] = token.string.rstrip()
