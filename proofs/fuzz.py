@@ -3,17 +3,22 @@
 import argparse
 import random
 import sys
+from importlib import import_module
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE), str(HERE.parent / "tests")]  # The fakes of the services are there.
+MODULES = (
+    *("schedules", "targets", "importers", "splitter", "fields", "webhooks", "chat", "watches"),
+    *("backups", "graduation", "headers"),
+)
 
 
 def main():
-    from fuzzing import importers, schedules, splitter, targets
     from fuzzing.engine import fuzz
 
-    fuzzers = schedules.FUZZERS | targets.FUZZERS | importers.FUZZERS | splitter.FUZZERS
+    modules = (import_module(f"fuzzing.{name}") for name in MODULES)
+    fuzzers = {name: fuzzer for module in modules for name, fuzzer in module.FUZZERS.items()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parsers", nargs="*", metavar="PARSER", help=", ".join(fuzzers))
     length = parser.add_mutually_exclusive_group()

@@ -51,7 +51,7 @@ _ANYTHING = one_of(
 )
 
 
-def _record(required, **optional):
+def record(required, **optional):
     required, optional = (
         {key: one_of(*value) if isinstance(value, tuple) else value for key, value in part.items()}
         for part in (required, optional)
@@ -68,7 +68,7 @@ def _places(value):
 
 
 @st.composite
-def _mutated(draw, jobs, anything=_ANYTHING):
+def mutated(draw, jobs, anything=_ANYTHING):
     """A job with a few values, at any depth, damaged, replaced or added."""
     holder = [deepcopy(draw(jobs))]
     places = list(_places(holder))
@@ -102,15 +102,15 @@ _COMMAND = st.sampled_from(
     ]
 )
 
-_HERMES_JOB = _record(
+_HERMES_JOB = record(
     {
         "schedule": (
             CRON,
             INSTANT,
             "every 30m",
-            _record({"kind": ("cron",), "expr": CRON}),
-            _record({"kind": ("interval",), "minutes": (90, "5", 0.5)}),
-            _record({"kind": ("once",), "run_at": INSTANT}),
+            record({"kind": ("cron",), "expr": CRON}),
+            record({"kind": ("interval",), "minutes": (90, "5", 0.5)}),
+            record({"kind": ("once",), "run_at": INSTANT}),
         ),
         "prompt": _PROMPT,
     },
@@ -136,7 +136,7 @@ _HERMES_JOB = _record(
 )
 HERMES = _source(
     "cron/jobs.json",
-    _mutated(_HERMES_JOB),
+    mutated(_HERMES_JOB),
     lambda name: {"id": f"good {name}", "name": name, "schedule": "0 8 * * *", "prompt": "Go."},
     lambda jobs: json.dumps({"jobs": jobs}),
     {
@@ -148,22 +148,22 @@ HERMES = _source(
     },
 )
 
-_ROUTE = _record(
+_ROUTE = record(
     {"to": ("-100:topic:7", "user:12", "tg:5", f"https://e.example/{SECRET}")},
     mode=("announce", "webhook", "none"),
     channel=("telegram", "discord", "slack", "last"),
     threadId=(7,),
     failureDestination=({"channel": "telegram", "to": "5"},),
 )
-_OPENCLAW_JOB = _record(
+_OPENCLAW_JOB = record(
     {
         "schedule": (
-            _record({"kind": ("cron",), "expr": CRON}, tz=ZONE, staggerMs=(5000,)),
-            _record({"kind": ("every",), "everyMs": (60_000, "5000")}, anchorMs=(1893974700000,)),
-            _record({"kind": ("at",), "at": (INSTANT, 4102444800000)}),
+            record({"kind": ("cron",), "expr": CRON}, tz=ZONE, staggerMs=(5000,)),
+            record({"kind": ("every",), "everyMs": (60_000, "5000")}, anchorMs=(1893974700000,)),
+            record({"kind": ("at",), "at": (INSTANT, 4102444800000)}),
         ),
         "payload": (
-            _record(
+            record(
                 {"kind": ("agentTurn", "systemEvent"), "message": _PROMPT},
                 model=("openai/m", "haiku"),
                 fallbacks=(["openai/n", "other"],),
@@ -171,7 +171,7 @@ _OPENCLAW_JOB = _record(
                 timeoutSeconds=(0, 9),
                 to=("5",),
             ),
-            _record(
+            record(
                 {"kind": ("command",), "argv": (["sh", "-c", "true"], _COMMAND)},
                 input=("typed",),
                 cwd=("/srv",),
@@ -187,13 +187,13 @@ _OPENCLAW_JOB = _record(
 )
 OPENCLAW = _source(
     "cron/jobs.json",
-    _mutated(_OPENCLAW_JOB),
+    mutated(_OPENCLAW_JOB),
     lambda name: {"id": f"good {name}", "name": name, "schedule": "0 8 * * *", "command": "true"},
     lambda jobs: json.dumps({"jobs": jobs}),
     {"openclaw.json": "{agents: {defaults: {model: {primary: 'openai/m'}}}}"},
 )
 
-_YAML_JOB = _record(
+_YAML_JOB = record(
     {"cron": CRON, "prompt": _PROMPT},
     name=_NAME,
     description=_PROMPT,
@@ -227,7 +227,7 @@ def _as_yaml(jobs):
 YAML = mostly(
     _source(
         "schedules/a.yaml",
-        _mutated(_YAML_JOB, _YAML_VALUE),
+        mutated(_YAML_JOB, _YAML_VALUE),
         lambda name: {"name": name, "cron": "0 8 * * *", "prompt": "Go.", "model": "openai:m"},
         _as_yaml,
     ),

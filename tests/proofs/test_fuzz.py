@@ -26,7 +26,9 @@ def test_a_short_run_finds_nothing():
     done = fuzz("proofs/fuzz.py", "--inputs", "30")
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.findall(r"(\w+) +30 inputs +[1-9]\d* accepted .* 0 findings", done.stdout) == [
-        *("schedules", "durations", "targets", "hermes", "openclaw", "yaml", "crontab", "splitter")
+        *("schedules", "durations", "targets", "hermes", "openclaw", "yaml", "crontab", "splitter"),
+        *("fields", "webhooks", "commands", "listeners", "page", "json", "feed", "backups"),
+        *("cases", "facts", "headers"),
     ]
 
 
