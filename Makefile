@@ -65,8 +65,8 @@ bench: $(VENV)/.test $(BENCH)/hermes/bin/hermes
 	PYTHONPATH=tests $(BIN)/python benchmarks/ticks.py $(BENCH) $(ARGS)
 
 chaos: $(VENV)/.test
-	$(CHAOS) $(ARGS)
-	for name in $$($(CHAOS).sabotage); do $(CHAOS) --kills 150 --sabotage $$name || exit 1; done
+	$(CHAOS) --seed 1 2 3 4 --kills 2500 $(ARGS)
+	$(CHAOS) --sabotage
 
 fuzz: $(VENV)/.test
 	$(BIN)/python proofs/fuzz.py $(ARGS)

@@ -46,7 +46,8 @@ class Evidence:
         self.starts = [event for event in self.events if event.kind == "start"]
         self.arrived = set(marks_in(world))
         self.sent_by_copies = [each.text for decoy in world.decoys for each in decoy.messages]
-        self.entries = world.run("history", "--json")
+        self.all_entries = world.run("history", "--json")
+        self.entries = [entry for entry in self.all_entries if entry["job"] in self.jobs]
         run_names = {entry["id"]: (entry["job"], entry["slot"]) for entry in self.entries}
         outbox = world.run("outbox", "--json")
         self.pending = [message for message in outbox if message["status"] == "pending"]
@@ -54,12 +55,15 @@ class Evidence:
             (message["target"], *run_names[message["run"]])
             for message in outbox
             if message["status"] == "dead"
-            and message["run"]
+            and message["run"] in run_names
             and (
                 "cut off" in message["error"]  # We killed its sender three times.
                 or self._was_refused(message["target"], *run_names[message["run"]])
             )
         }
+
+    def entries_of(self, job):
+        return [entry for entry in self.all_entries if entry["job"] == job]
 
     def _was_refused(self, target, job, slot):
         """Each service's markup escapes other signs, so only letters and digits are compared."""
@@ -71,7 +75,8 @@ class Evidence:
     def undisturbed(self):
         """The runs that reached their end, and that neither a kill nor a full disk can have hit."""
         killed = self._havoc.processes.killed | {str(os.getpid())}  # An orphan's parent is us.
-        began = {event.pid: float(event.time) for event in self.starts}
+        # In a long run a process id comes round again.
+        began = {(event.pid, event.slot): float(event.time) for event in self.starts}
         return {
             (event.job, event.slot)
             for event in self.events
@@ -79,7 +84,7 @@ class Evidence:
             and event.job != CHURNED
             and not {event.pid, event.worker} & killed
             and not any(
-                began[event.pid] < until and since < float(event.time) + TIME_TO_RECORD
+                began[event.pid, event.slot] < until and since < float(event.time) + TIME_TO_RECORD
                 for since, until in self._havoc.full_disks
             )
         }
@@ -101,7 +106,8 @@ def one_outcome(evidence):
     """Every slot has one outcome, and it fits what the job saw."""
     outcomes = defaultdict(list)
     for entry in evidence.entries:
-        for minute in range(_minute(entry["slot"]), _minute(entry["last_slot"]) + 1):
+        step = _minutes_apart(evidence.jobs[entry["job"]])
+        for minute in range(_minute(entry["slot"]), _minute(entry["last_slot"]) + 1, step):
             outcomes[entry["job"], _slot(minute)].append(entry["status"])
     succeeded = evidence.succeeded()
     owed = {(event.job, event.slot) for event in evidence.starts}
@@ -109,7 +115,8 @@ def one_outcome(evidence):
         if "after" in job:
             owed |= {(name, slot) for upstream, slot in succeeded if upstream in job["after"]}
         elif name != CHURNED:
-            owed |= {(name, _slot(minute)) for minute in evidence.minutes}
+            due = (minute for minute in evidence.minutes if minute % _minutes_apart(job) == 0)
+            owed |= {(name, _slot(minute)) for minute in due}
     for job, slot in sorted(owed | set(outcomes)):
         statuses = outcomes[job, slot]
         if len(statuses) != 1 or statuses[0] in ("queued", "running"):
@@ -176,6 +183,10 @@ def copies_send_nothing(evidence):
 
 GUARANTEES = (one_outcome, started_once, no_overlap, checkpoint_with_message, message_arrives)
 GUARANTEES += (copies_send_nothing,)
+
+
+def _minutes_apart(job):
+    return 2 if job.get("schedule") == "*/2 * * * *" else 1
 
 
 def _plain(text):

@@ -6,12 +6,12 @@ left to promise is that nothing is repeated, and that nothing is kept quiet.
 
 import os
 import shutil
-from collections import Counter
+from functools import partial
 
 from .checker import marks_in, no_overlap, started_once, witnessed
 
 # The clock only moves forward here. Without its records, a ledger cannot know an old slot again.
-EVENTS = {"kill": 0.2, "tick": 0.15, "race": 0.01, "stop": 0.01}
+EVENTS = {"kill": 0.1, "tick": 0.15, "race": 0.01, "stop": 0.01}
 PAGE = 4096
 
 
@@ -20,19 +20,23 @@ class Disasters:
         self._world, self._havoc = world, havoc
         self._ledger = world.home / "var/ledger.db"
         self.jobs = {job["name"]: job for job in world.jobs}
-        self.repeats, self.silences, self.done = [], [], Counter()
+        self.scenarios = havoc.scenarios
+        self.repeats, self.silences, self.done = [], [], havoc.done
 
     def strike(self, rounds):
-        for _ in range(rounds):
-            self._restore()
-            for harm in (self._overwrite_a_page, self._halve, self._delete, self._delete_var):
-                self._harm(harm)
-        self.events = witnessed(self._world)
-        self.starts = [event for event in self.events if event.kind == "start"]
+        """Yields after each disaster, when the guarantees can be checked."""
+        harms = (self._overwrite_a_page, self._halve, self._delete, self._delete_var)
+        for disaster in [self._restore, *(partial(self._harm, each) for each in harms)] * rounds:
+            disaster()
+            self.events = witnessed(self._world)
+            self.starts = [event for event in self.events if event.kind == "start"]
+            yield
 
     def _go_on(self):
+        havoc = self._havoc
+        self._world.set_hurry(False)
         for beat in range(25):
-            self._havoc.beat(EVENTS, "tick" if beat == 0 else None)
+            havoc.beat(havoc.events(EVENTS), havoc.tick if beat == 0 else None)
 
     def _restore(self):
         world = self._world
@@ -106,8 +110,9 @@ class Disasters:
 
 
 def disasters_repeat_nothing(disasters):
-    """No slot starts twice, no job has two live copies, and a restore sends nothing again."""
-    return [*started_once(disasters), *no_overlap(disasters), *disasters.repeats]
+    """Nothing starts twice, no job has two live copies, and a restore sends nothing again."""
+    of_scenarios = [each for scenario in disasters.scenarios for each in scenario.repeats()]
+    return [*started_once(disasters), *no_overlap(disasters), *disasters.repeats, *of_scenarios]
 
 
 def disasters_are_reported(disasters):

@@ -13,7 +13,8 @@ from .processes import Processes
 from .world import CHURNED
 
 BEAT_SECONDS = 0.05
-VICTIMS = {"worker": 9, "script": 6, "tick": 4, "edit": 1}
+SHOTS = 2  # For each "kill". Most miss, as no process of the chosen kind is alive.
+VICTIMS = {"worker": 9, "script": 6, "tick": 4, "command": 2, "listener": 0.3}
 FAULTS = {
     "server_error": 4,
     "bad_gateway": 2,
@@ -26,8 +27,8 @@ FAULTS = {
 }
 # The chance of each in one beat.
 EVENTS = {
-    "kill": 0.5,
-    "tick": 0.08,
+    "kill": 1,
+    "tick": 0.06,
     "race": 0.01,
     "edit": 0.015,
     "rewrite": 0.01,
@@ -40,7 +41,7 @@ EVENTS = {
 
 
 class Havoc:
-    def __init__(self, world, seed, disk_is_small):
+    def __init__(self, world, seed, disk_is_small, planned_kills, scenarios):
         self.world, self.rng, self.disk_is_small = world, random.Random(seed), disk_is_small
         self.processes = Processes(world)
         self.kills, self.done = Counter(), Counter()
@@ -49,16 +50,38 @@ class Havoc:
         self._next_tick_by = inf
         self.full_disks = []  # From when, until when.
         self.failed_requests = []  # The target, and the body.
+        self.planned_kills = planned_kills
+        self.scenarios = [scenario(self) for scenario in scenarios]
+
+    def prepare(self):
+        self.world.jobs_of_scenarios = [job for each in self.scenarios for job in each.jobs]
+        self.world.write_registry()
+        self.world.run("tick", "--wait")
+        for scenario in self.scenarios:
+            scenario.prepare()
+
+    def turn_on_chat_control(self):
+        """No tick is idle from then on, so this is not how a run begins."""
+        self._free_disk()
+        self.wait_for_processes()
+        self.world.has_chat_control = True
+        self.world.write_registry()
+        self.world.run("tick", "--wait")
 
     def rage(self, kills):
-        self.world.run("tick", "--wait")
+        self.world.set_hurry(False)
         for service, fake in self.world.fakes.items():
             fake.fault_for = partial(self._fault, service)
-        opening = dict(zip(count(10, 10), EVENTS))  # So that a short run has each kind too.
+        events = self.events(EVENTS) | {each.step: each.chance for each in self.scenarios}
+        opening = dict(zip(count(4, 4), events))  # So that a short run has each kind too.
+        goal = self.kills.total() + kills
         for beat in count():
-            if self.kills.total() >= kills and beat > max(opening):
+            if self.kills.total() >= goal and beat > max(opening):
                 return
-            self.beat(EVENTS, opening.get(beat))
+            self.beat(events, opening.get(beat))
+
+    def events(self, chances):
+        return {getattr(self, name): chance for name, chance in chances.items()}
 
     def beat(self, events, certain=None):
         time.sleep(BEAT_SECONDS)
@@ -70,11 +93,16 @@ class Havoc:
             self._next_tick_by = inf
         for event, chance in events.items():
             if self._order.random() < chance or event == certain:
-                getattr(self, event)()
+                event()
 
     def wait_for_processes(self):
-        while self.processes.reap():
+        self.world.set_hurry(True)
+        telegram = self.world.fakes["telegram"]
+        telegram.refuses_long_polls = True
+        while self.processes.any_left():
+            telegram.stop_long_polls()
             self.beat({})
+        telegram.refuses_long_polls = False
 
     def calm_down(self):
         """Mends the world, but not the runner's files, and ticks until nothing is in flight."""
@@ -82,18 +110,36 @@ class Havoc:
         self._free_disk()
         for fake in world.fakes.values():
             fake.fault_for = None
+        self.wait_for_processes()
+        world.write_registry()
+        for scenario in self.scenarios:
+            scenario.calm_down()
         for _ in range(10):
             self.wait_for_processes()
-            world.write_registry()
             world.set_clock(world.latest_minute + 61)  # Past the longest wait for a retry.
             world.run("tick", "--wait")
-            entries = world.run("history", "--json") + world.run("outbox", "--json")
-            if not {each["status"] for each in entries} & {"queued", "running", "pending"}:
-                return
+            if not self._has_work_left():
+                break
+        for scenario in self.scenarios:
+            scenario.conclude()
+        self.wait_for_processes()
+
+    def _has_work_left(self):
+        """Revives the scenarios' dead messages, as their checks need to see each one arrive."""
+        world = self.world
+        own, outbox = {job["name"] for job in world.jobs}, world.run("outbox", "--json")
+        dead = [each for each in outbox if each["status"] == "dead" and each["job"] not in own]
+        if dead:
+            world.attempt("outbox", "retry", *(str(each["id"]) for each in dead))
+        # A question is always open, since each that expires makes way for the next.
+        entries = [each for each in world.run("history", "--json") if each["reason_code"] != "held"]
+        return {each["status"] for each in entries + outbox} & {"queued", "running", "pending"}
 
     def kill(self):
-        kind = _weighted(self.rng, VICTIMS)
-        self.kills[kind] += self.processes.kill_one(kind, self.rng)
+        alive = self.processes.by_kind()
+        for kind in (_weighted(self.rng, VICTIMS) for _ in range(SHOTS)):
+            if pids := alive[kind]:
+                self.kills[kind] += self.processes.kill(pids.pop(self.rng.randrange(len(pids))))
 
     def stop(self):
         if self.processes.stop_a_worker(self.rng):
@@ -108,7 +154,7 @@ class Havoc:
         self.done["copies"] += 1
 
     def tick(self, racing=1):
-        if self.processes.commands_running() < 4:  # Else a slow machine would only fall behind.
+        if self.processes.ticks_running() < 4:  # Else a slow machine would only fall behind.
             self.world.set_clock(self.world.minute + (self.rng.random() < 0.9))
             for _ in range(racing):
                 self.processes.start("tick")

@@ -1,4 +1,4 @@
-"""Changes to a copy of the product that each break a guarantee. As a program, it lists them."""
+"""Changes to a copy of the product that each break a guarantee."""
 
 import shutil
 from pathlib import Path
@@ -16,6 +16,7 @@ class Sabotage(NamedTuple):
 
 FINISH = "    tx.runs.finish(run, outcome, ended_at or now)\n"
 RECOVER = "record(runtime, tx, run, job, result, cancelled=scratch.cancel.exists())"
+DIGESTED = "features/digests/hooks.py", "run.job_id, int(last))"
 SABOTAGE = {
     "unrecorded_slot": Sabotage(
         "one_outcome",
@@ -83,16 +84,53 @@ SABOTAGE = {
         "was_ticked = self._anchor.was_ticked",
         "was_ticked, self._progress_seen = False, (0, 0)",
     ),
+    "forgotten_key": Sabotage(
+        "event_runs_once",
+        "ledger/run_writer.py",
+        "(insert, *key, now).rowcount:",
+        "(insert, *key, now).rowcount and event.kind == 'file':",
+    ),
+    "digest_drops": Sabotage("digest_has_each_once", *DIGESTED, "run.job_id, 10**9)"),
+    "digest_repeats": Sabotage("digest_has_each_once", *DIGESTED, "run.job_id, int(last) - 1)"),
+    "early_release": Sabotage(
+        "held_until_its_time",
+        "engine/finish.py",
+        "release_at=release_at",
+        "release_at=release_at and release_at - 600",
+    ),
+    "denial_approves": Sabotage(
+        "nothing_unapproved",
+        "features/approvals/questions.py",
+        "close(runtime, tx, question, decision)",
+        "close(runtime, tx, question, APPROVED)",
+    ),
+    "unasked_output": Sabotage(
+        "nothing_unapproved", "engine/perform.py", " or _consent(attempt, result)", " or None"
+    ),
+    "late_cursor": Sabotage(
+        "command_acts_once",
+        "features/chat_control/polling.py",
+        "self.transport, inbox, heard):",
+        "self.transport, store.inboxes(self._runtime.ledger)[self._name], heard)"
+        " and not time.sleep(1):",
+    ),
+    "no_way_back": Sabotage(
+        "graduated_answers_once",
+        "features/graduation/answering.py",
+        "return ask_model()",
+        "return own",
+    ),
+    "unverified": Sabotage(
+        "unmet_is_never_ok", "engine/perform.py", "if not output.is_verified:", "if False:"
+    ),
 }
 
 
 def sabotaged_copy(name, folder):
     sabotage = SABOTAGE[name]
     file = shutil.copytree(Path(runner.__file__).parent, folder / "runner") / sabotage.file
-    assert sabotage.sound in file.read_text(), f"{file.name} has changed, and so must {name}"
+    assert file.read_text().count(sabotage.sound) == 1, (
+        f"{file.name} has changed, and so must {name}"
+    )
     file.write_text(file.read_text().replace(sabotage.sound, sabotage.broken))
     return folder
-
-
-if __name__ == "__main__":
-    print(*SABOTAGE)

@@ -11,6 +11,7 @@ from support.helpers import CHECKOUT
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds its processes in /proc")
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_a_short_run_of_chaos_breaks_no_guarantee():
     done = subprocess.run(
         [sys.executable, "-m", "proofs.chaos", "--kills", "50"],
@@ -29,6 +30,7 @@ def test_a_short_run_of_chaos_breaks_no_guarantee():
     assert [each for each in faults if not re.search(rf"[1-9]\d* {each}", done.stdout)] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SABOTAGE)
 def test_each_sabotage_still_fits_the_code(name, tmp_path):
     source = (sabotaged_copy(name, tmp_path) / "runner" / SABOTAGE[name].file).read_text()
