@@ -23,9 +23,10 @@ class Commands(Scenario):
             job, service = self.jobs[count]["name"], CHATS[count % len(CHATS)]
             fake, may_act = self.world.fakes[service], count % 7 != 3
             self._typed[job] = service, may_act
-            self.world.say(service, f"!run {job}", fake.user if may_act else fake.stranger)
-            if service == "telegram" and self.rng.random() < 0.3:
+            # Telegram may repeat an update, but never ahead of an earlier one.
+            if service == "telegram" and count and len(fake.updates) <= 1:
                 fake.replay_last()
+            self.world.say(service, f"!run {job}", fake.user if may_act else fake.stranger)
 
     def violations(self, evidence):
         yield from self.repeats()
