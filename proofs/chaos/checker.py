@@ -33,6 +33,7 @@ def marks_in(world):
         (world.targets[service], *mark)
         for service, fake in world.fakes.items()
         for message in fake.messages
+        if not re.search("🔴|🟠", message.text)  # An alert quotes what a killed script has printed.
         for mark in re.findall(r"<(\S+) (\S+) (\d+)>", message.text)
     )
 
