@@ -78,8 +78,8 @@ bench-day: $(VENV)/.test
 	PYTHONPATH=tests $(BIN)/python benchmarks/day.py $(VENV) $(ARGS)
 
 chaos: $(VENV)/.test
-	$(CHAOS) $(ARGS)
-	for name in $$($(CHAOS).sabotage); do $(CHAOS) --kills 150 --sabotage $$name || exit 1; done
+	$(CHAOS) --seed 1 2 3 4 --kills 2500 $(ARGS)
+	$(CHAOS) --sabotage
 
 fuzz: $(VENV)/.test
 	$(BIN)/python proofs/fuzz.py $(ARGS)
