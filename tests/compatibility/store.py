@@ -15,6 +15,7 @@ from runner.ledger.schema import MIGRATIONS
 from runner.testing import ScratchHome
 from support.agents import PRICES
 from support.chats import connect
+from support.graduating import PERCENTS, RIGHT, judge
 from support.helpers import HOLD, at, held_pids, ps, sql, wait_until
 
 COUNT = 'n=$(($(cat "$RUNNER_CHECKPOINT") + 1)); echo $n >"$RUNNER_CHECKPOINT"; echo "count $n ✓"'
@@ -51,6 +52,27 @@ JOBS = [
         "mentions": "ops",
     },
     {"name": "agent", "schedule": "0 8 * * *", "prompt": "Report.", "model": "openai:m"},
+    {"name": "post", "schedule": "0 8 * * *", "command": "echo draft", "approval": "deliver"},
+    {"name": "hooked", "schedule": False, "command": "cat $RUNNER_EVENT"},
+    {
+        "name": "digest",
+        "schedule": "0 10 * * *",
+        "digest_of": "counter",
+        "deliver": "file:state/digest",
+    },
+    {
+        "name": "night",
+        "schedule": "0 9 * * *",
+        "command": "echo later",
+        "hold_messages": "07:30-10:30",
+    },
+    {
+        "name": "disk",
+        "schedule": False,
+        "command": "cat state/fed",
+        "prompt": "Full?",
+        "model": "openai:m",
+    },
 ]
 
 
@@ -78,6 +100,11 @@ def live_in(home):
         telegram.fault_for = lambda _: telegram.rate_limited(30) if telegram.messages else None
         home.tick(at("07:00"))
         home.cli("remove", "gone")
+        _graduate(home, models)
+        home.cli("trigger", "hooked", "--key", "first", "--data", "payload")
+        wait_until(lambda: home.history("hooked")[0]["status"] == "ok")
+        # A command goes by the real clock, and retention by that of the ticks.
+        sql(home, "UPDATE event_keys SET offered_at = unixepoch(?)", at("07:00"))
         home.tick(at("08:00"))
         home.tick(at("08:01"), wait=False)
         [script] = held_pids(home)
@@ -88,14 +115,30 @@ def live_in(home):
     home.cli("lessons", "consolidate")
 
 
+def _graduate(home, models):
+    def run(percents):
+        for percent in percents:
+            models.script.append(judge(fed := f"/srv {percent}%"))
+            home.write("state/fed", fed)
+            home.run("disk")
+
+    run(PERCENTS[:5])
+    home.write("scripts/disk.py", RIGHT)
+    home.cli("graduate", "disk", "--script", str(home.path / "scripts/disk.py"))
+    run(range(85, 95))
+    home.cli("graduate", "disk", "--promote", "--yes")
+    home.run("disk")
+
+
 def _is_sending(home):
-    return any(each["target"].startswith("file:") for each in home.json("outbox", exits=None))
+    waiting = home.json("outbox", exits=None)
+    return any(each["target"].startswith("file:") and each["job"] != "night" for each in waiting)
 
 
 def store(home, folder):
     sql(home, "DELETE FROM meta WHERE key = 'fingerprint'")  # It names this machine's files.
     sql(home, "VACUUM")
-    for name in ("state", "plugins"):
+    for name in ("state", "plugins", "scripts"):
         shutil.copytree(home.path / name, folder / name)
     (folder / "var").mkdir()
     for name in ("registry.json", "var/ledger.db"):

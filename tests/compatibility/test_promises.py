@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -6,7 +7,7 @@ from compatibility.offered import COMMANDS, all_commands, command_of, offered, p
 from compatibility.stored_homes import STORED, VERSIONS, answers, restore
 from runner.ledger.schema import MIGRATIONS
 from support.chats import connect
-from support.helpers import at, lines, sql
+from support.helpers import at, lines, sql, wait_until
 
 every_version = pytest.mark.parametrize("version", VERSIONS)
 
@@ -78,3 +79,28 @@ def test_a_stored_home_goes_on_where_it_stopped(home, version, receiver, telegra
     home.tick(at("10:01"))
     retried = home.history("retrying")[-1]
     assert (retried["status"], retried["attempt"]) == ("ok", 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_stored_homes_approvals_events_digests_and_held_messages_go_on(home, version):
+    restore(home, version)
+    home.tick(at("08:02"))
+    assert home.json("trigger", "hooked", "--key", "first")["duplicate"]
+    assert not {"draft", "later"} & {*lines(home, "state/out")}
+    [waiting] = home.json("approvals")
+    home.cli("approve", str(waiting["id"]))
+    home.tick(at("09:00"))
+    home.tick(at("09:31"))
+    wait_until(lambda: {"draft", "later"} <= {*lines(home, "state/out")})
+    assert [lines(home, "state/out").count(each) for each in ("draft", "later")] == [1, 1]
+    assert re.findall(r"count \d", home.read("state/digest"))[:2] == ["count 1", "count 2"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", VERSIONS[2:])
+def test_a_stored_homes_script_still_answers_for_its_model(home, version):
+    restore(home, version)
+    home.write("state/fed", "/srv 99%")
+    assert home.run("disk")["output"] == "/srv is 99% full."
+    assert home.json("show", "disk")["facts"]["graduation"]["saved"]["runs"] == 2
