@@ -62,10 +62,16 @@ def history_command(
 
 
 def print_runs(entries: list[Entry]) -> None:
-    print_lines(("RUN", "JOB", "SLOT", "STATUS", "TOOK", "DETAIL"), map(_row, entries))
+    mixes_zones = len({_offset(entry) for entry in entries}) > 1
+    rows = (_row(entry, mixes_zones) for entry in entries)
+    print_lines(("RUN", "JOB", "SLOT", "STATUS", "TOOK", "DETAIL"), rows)
 
 
-def _row(entry: Entry) -> tuple[object, ...]:
+def _offset(entry: Entry) -> str:
+    return f"{datetime.fromisoformat(entry['slot']):%z}"
+
+
+def _row(entry: Entry, names_zone: bool) -> tuple[object, ...]:
     details: list[Any] = [
         entry["trigger"] != Trigger.SCHEDULE and entry["trigger"],
         entry["rehearsal"] and entry["trigger"] in tuple(Trigger) and "--no-deliver",
@@ -79,7 +85,8 @@ def _row(entry: Entry) -> tuple[object, ...]:
         usage_in_words(entry),
         deliveries_in_words(entry),
     ]
-    slot, detail = near_time(entry["slot"]), "; ".join(filter(None, details))
+    slot = near_time(entry["slot"]) + (f" {_offset(entry)}" if names_zone else "")
+    detail = "; ".join(filter(None, details))
     return entry["id"], entry["job"], slot, entry["status"], _took(entry), detail
 
 

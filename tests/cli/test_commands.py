@@ -139,3 +139,13 @@ def test_list_names_the_zones_if_the_jobs_have_several(home):
     home.add_job("b", **once, timezone="America/New_York")
     rows = home.cli("list").stdout.splitlines()[1:]
     assert [row.split()[3:5] for row in rows] == [["09:00", "IST"], ["09:00", "EST"]]
+
+
+@pytest.mark.slow
+def test_history_gives_the_offsets_if_its_entries_have_several(home):
+    for name, zone in (("a", "Asia/Kolkata"), ("b", "America/New_York")):
+        home.add_job(name, command="true", timezone=zone)
+        home.run(name, "--slot", "2020-01-01T09:00")
+    assert "2020-01-01 09:00  ok" in home.cli("history", "a").stdout
+    rows = home.cli("history").stdout.splitlines()[1:]
+    assert [row.split()[3:5] for row in rows] == [["09:00", "-0500"], ["09:00", "+0530"]]
