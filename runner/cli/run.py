@@ -63,7 +63,8 @@ def run_command(
     job = with_overrides(home, registry.job(name), overrides)
     instant = _slot_named(slot, job) if slot else int(time.time())
     if dry_run:
-        (print_json if as_json else _print_preview)(preview(home, registry, job, instant))
+        facts = preview(home, registry, job, instant, bool(overrides))
+        (print_json if as_json else _print_preview)(facts)
         return 0
 
     streams = {} if as_json else {"stdout": sys.stdout, "stderr": sys.stderr}
@@ -88,12 +89,12 @@ def run_command(
     else:
         for stream in echo.values():
             stream.close()
-        facts = (
+        words = (
             f"run {run_id}: {outcome_in_words(entry)}",
             usage_in_words(entry),
             deliveries_in_words(entry),
         )
-        say("; ".join(filter(None, facts)), err=True)
+        say("; ".join(filter(None, words)), err=True)
     runtime.wait_for_background()
     return 0 if entry["status"] in (Status.OK, Status.SKIPPED) else 1
 

@@ -112,6 +112,10 @@ class ViewHooks:
         """For `run --dry-run --json`."""
         return {}
 
+    def preview_as_registered(self, context: Context) -> dict[str, Any]:
+        """As `preview`, for what does not apply to a run with overrides."""
+        return {}
+
     def check_start(self, context: Context) -> Iterable[Problem]:
         """Warnings about a job that runs here. Raises RunnerError if it is sure to fail."""
         return ()

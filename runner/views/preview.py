@@ -29,7 +29,9 @@ def runs_elsewhere(job: Job) -> str | None:
     return next(filter(None, (feature.runs_elsewhere(job) for feature in view_hooks())), None)
 
 
-def preview(home: Home, registry: Registry, job: Job, slot: int) -> dict[str, Any]:
+def preview(
+    home: Home, registry: Registry, job: Job, slot: int, has_overrides: bool
+) -> dict[str, Any]:
     """The result of `run --dry-run --json`."""
     if place := runs_elsewhere(job):
         raise RunnerError(
@@ -38,13 +40,16 @@ def preview(home: Home, registry: Registry, job: Job, slot: int) -> dict[str, An
         )
     context = context_for(home, registry, job, slot, Secrets(home, registry.settings))
     process = prepare_executor(context) if job.executor else None
+    added = [each.preview(context) for each in view_hooks()]
+    if not has_overrides:
+        added += [each.preview_as_registered(context) for each in view_hooks()]
     facts = {
         "job": job.name,
         "slot": iso(slot, job.zone),
         "workdir": str(context.workdir),
         "argv": process.argv if process else None,
         "env": dict(sorted((process.env if process else context.env).items())),
-        **{key: fact for each in view_hooks() for key, fact in each.preview(context).items()},
+        **{key: fact for each in added for key, fact in each.items()},
         "timeout": format_duration(job.timeout),
         "save_to": job.save_to and str(context.path(job.save_to)),
         "deliver": list(map(hide_credentials, job.deliver)),

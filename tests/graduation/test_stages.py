@@ -232,3 +232,11 @@ def test_a_check_that_is_stopped_changes_nothing(disk, home, sent):
 )
 def test_mistakes_are_named(disk, flags, code, words):
     assert words in disk.graduate(*flags, exits=code).stderr
+
+
+@pytest.mark.slow
+def test_a_dry_run_names_the_script_unless_the_run_would_go_without_it(disk, home):
+    assert "graduation" not in home.json("run", "a", "--dry-run")
+    disk.promote()
+    assert "scripts/disk.py answers first" in home.cli("run", "a", "--dry-run").stdout
+    assert "graduation" not in home.json("run", "a", "--dry-run", "--env", "A=b")

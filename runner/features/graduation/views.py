@@ -1,9 +1,11 @@
-"""What `show`, `why`, `status` and `costs` say about a job's script."""
+"""What `show`, `why`, `status`, `costs` and a dry run say about a job's script."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from types import MappingProxyType
 from typing import Any
 
+from runner.base.errors import EXPECTED
 from runner.base.home import Home
 from runner.base.text import count
 from runner.features.graduation import store
@@ -13,6 +15,7 @@ from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.settings import Settings
+from runner.plugins.context import Context
 from runner.views.hooks import ViewHooks
 from runner.views.story import Story
 
@@ -25,6 +28,15 @@ class GraduationViews(ViewHooks):
     def facts(self, home: Home, ledger: Ledger, row: JobRow, job: Job) -> dict[str, Any]:
         standing = standing_of(home, ledger, row, job)
         return {"graduation": standing} if standing else {}
+
+    def preview_as_registered(self, context: Context) -> dict[str, Any]:
+        home, job = Home(context.home), context.job
+        if job.agent:
+            with suppress(*EXPECTED), Ledger(home, read_only=True) as ledger:
+                row = ledger.jobs.named(job.name)
+                if standing := row and standing_of(home, ledger, row, job):
+                    return {"graduation": standing["in_words"]}
+        return {}
 
     def status(
         self, ledger: Ledger, settings: Settings, now: float
