@@ -10,7 +10,7 @@ import click
 
 from runner.base.errors import BrokenRegistry, RunnerError
 from runner.base.text import count
-from runner.console.options import command, current_home, home_option, json_option
+from runner.console.options import LIMIT, command, current_home, home_option, json_option
 from runner.console.output import print_json, print_table, say, short_time
 from runner.engine.outbox.manual import drop, retry, send
 from runner.engine.runtime import Runtime
@@ -25,7 +25,7 @@ MAX_TEXT_BYTES = 1 << 20
 SHOWN_BY_DEFAULT = 30
 _limit_option = click.option(
     "--limit",
-    type=click.IntRange(0, 10**9),
+    type=LIMIT,
     metavar="N",
     help=f"The oldest N messages; 0 for all. Default: {SHOWN_BY_DEFAULT}, and all with --json.",
 )

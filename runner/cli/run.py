@@ -14,7 +14,7 @@ import msgspec
 
 from runner.cli.job_flags import overrides_from
 from runner.cli.runs import deliveries_in_words, outcome_in_words, usage_in_words
-from runner.console.options import command, current_home, instant_of, job_argument, json_option
+from runner.console.options import ID, command, current_home, instant_of, job_argument, json_option
 from runner.console.output import print_facts, print_json, say
 from runner.engine.cancel import cancel
 from runner.engine.history import entry_of
@@ -32,13 +32,12 @@ from runner.views.overrides import with_overrides
 from runner.views.preview import preview
 
 _MAX_WAITING_CHUNKS = 512
-RUN_ID = click.IntRange(1, 2**62)
 
 
 @command("run")
 @job_argument()
 @click.option("--slot", metavar="TIME", help="Run as if for this slot, or for this day's first.")
-@click.option("--again", type=RUN_ID, metavar="ID", help="Repeat this run, for its slot or event.")
+@click.option("--again", type=ID, metavar="ID", help="Repeat this run, for its slot or event.")
 @click.option("--dry-run", is_flag=True, help="Show what would be started, and execute nothing.")
 @click.option("--no-deliver", is_flag=True, help="Run, but send, save and remember nothing.")
 @click.option("--param", "params", multiple=True, metavar="KEY=VALUE", help="For this run only.")
@@ -161,7 +160,7 @@ def _print_preview(facts: dict[str, Any]) -> None:
 
 @command("cancel")
 @job_argument()
-@click.option("--run", "only", type=RUN_ID, metavar="ID", help="Only this run.")
+@click.option("--run", "only", type=ID, metavar="ID", help="Only this run.")
 @click.option("--force", is_flag=True, help="Write off a run whose host or queue does not answer.")
 @json_option
 def cancel_command(name: str, only: int | None, force: bool, as_json: bool) -> int:

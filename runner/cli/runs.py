@@ -12,7 +12,7 @@ from runner.base.errors import RunnerError
 from runner.base.home import Home
 from runner.base.text import count, dollars
 from runner.base.times import format_duration
-from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.options import ID, LIMIT, command, current_home, job_argument, json_option
 from runner.console.output import near_time, print_json, print_lines, say, short_time
 from runner.engine.history import entry_of, history
 from runner.ledger.database import Ledger
@@ -30,7 +30,7 @@ SHOWN_BY_DEFAULT = 30
 @job_argument(required=False)
 @click.option(
     "--limit",
-    type=click.IntRange(0, 10**9),
+    type=LIMIT,
     metavar="N",
     help=f"The newest N entries; 0 for all. Default: {SHOWN_BY_DEFAULT}, and all with --json.",
 )
@@ -117,7 +117,7 @@ def deliveries_in_words(entry: Entry) -> str:
 
 @command("logs")
 @job_argument()
-@click.option("--run", "run_id", type=click.IntRange(1, 2**62), metavar="ID", help="An older run.")
+@click.option("--run", "run_id", type=ID, metavar="ID", help="An older run.")
 @click.option("--attempt", type=click.IntRange(1, 1000), metavar="N", help="An earlier attempt.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
 @json_option

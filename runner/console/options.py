@@ -13,6 +13,21 @@ from runner.base.times import parse_instant
 from runner.locate import find_home
 
 
+class _Number(click.ParamType):  # type: ignore[type-arg]
+    """As `click.IntRange`, but the help does not show a limit that only SQLite cares about."""
+
+    name = "integer"
+
+    def __init__(self, least: int, most: int) -> None:
+        self._range = click.IntRange(least, most)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self._range.convert(value, param, ctx)
+
+
+ID, LIMIT = _Number(1, 2**62), _Number(0, 10**9)
+
+
 def _remember_home(ctx: click.Context, _: click.Parameter, named: str | None) -> None:
     if named:
         ctx.meta["home"] = named

@@ -10,7 +10,7 @@ import click
 
 from runner.base.errors import BrokenRegistry
 from runner.base.home import account
-from runner.console.options import command, current_home, json_option
+from runner.console.options import ID, command, current_home, json_option
 from runner.console.output import print_json, say, short_time
 from runner.engine.history import entry_of
 from runner.engine.hooks import take_charge
@@ -51,8 +51,8 @@ def _decision(function: Callable[..., Any]) -> Callable[..., Any]:
         json_option,
         # The dashboard gives these two.
         click.option("--via", type=click.Choice(["dashboard"]), hidden=True),
-        click.option("--question", type=click.IntRange(1, 2**62), hidden=True),
-        click.argument("run_id", metavar="ID", type=click.IntRange(1, 2**62)),
+        click.option("--question", type=ID, hidden=True),
+        click.argument("run_id", metavar="ID", type=ID),
     ):
         function = add(function)
     return function

@@ -9,7 +9,7 @@ import click
 from runner.base.errors import BrokenRegistry, RunnerError
 from runner.base.extras import import_extra
 from runner.base.times import FOREVER, MINUTE, parse_duration
-from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.options import ID, command, current_home, job_argument, json_option
 from runner.console.output import print_json, say
 from runner.engine.history import entry_of
 from runner.engine.manual import enter_again, get_ready, run_entered
@@ -54,7 +54,7 @@ def trigger_command(name: str, key: str | None, data: str | None, as_json: bool)
 
 
 @command("retry")
-@click.argument("run_id", metavar="ID", type=click.IntRange(1, 2**62))
+@click.argument("run_id", metavar="ID", type=ID)
 @click.option("--dismiss", is_flag=True, help="Instead, stop listing its event as failed.")
 @json_option
 def retry_command(run_id: int, dismiss: bool, as_json: bool) -> int:

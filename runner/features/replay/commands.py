@@ -8,7 +8,7 @@ import msgspec
 
 from runner.base.errors import RunnerError
 from runner.base.text import count, dollars
-from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.options import ID, command, current_home, job_argument, json_option
 from runner.console.output import print_json, say, short_time
 from runner.engine.manual import get_ready
 from runner.engine.pool import start_workers
@@ -29,7 +29,7 @@ SECTION = "Run"
 @command("replay")
 @job_argument()
 @click.option("--last", type=click.IntRange(1, 1000), metavar="N", help="The last N. Default: 1.")
-@click.option("--run", "run_id", type=click.IntRange(1, 2**62), metavar="ID", help="This run.")
+@click.option("--run", "run_id", type=ID, metavar="ID", help="This run.")
 @click.option("--prompt", metavar="TEXT", help="Try this in place of the job's prompt.")
 @click.option("--model", metavar="NAME", help="Try this in place of the job's model.")
 @click.option("--dry-run", is_flag=True, help="Print the recorded inputs, and execute nothing.")
