@@ -106,7 +106,7 @@ def _facts(
 
 def _about_ticks(home: Home, age: int | None) -> Iterator[str]:
     if age is None and not any(feature.needs_no_ticks(home) for feature in view_hooks()):
-        yield "No tick has ever arrived. Run `runner install`."
+        yield "No tick has ever arrived. Run `runner install`, and wait a minute."
     elif age and age > LATE_AFTER:
         yield f"No tick has arrived for {format_duration(age)}. Run `runner doctor`."
 
