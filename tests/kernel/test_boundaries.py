@@ -63,7 +63,8 @@ def test_built_ins_use_only_documented_members():
 def test_the_kernel_names_no_feature():
     """`Job` and `Settings` keep their released attributes, and the one schema has every table."""
     feature = re.compile(
-        r"(?<![a-z-])(agent|alert|budget|heartbeat(?!_ok)|importer|pipeline|remote)"
+        r"(?<![a-z-])(agent|alert|budget|heartbeat(?!_ok)|importer|pipeline|remote"
+        r"|approv|backfill|chat_control|graduat|replay)"
     )
     naming = set()
     for layer in ("engine", "registry", "plugins", "ledger", "process", "model", "base"):
