@@ -12,7 +12,7 @@ from runner.base.errors import RunnerError
 from runner.base.home import Home
 from runner.base.text import count, dollars
 from runner.base.times import format_duration
-from runner.console.options import command, current_home, job_argument, json_option
+from runner.console.options import ID, LIMIT, command, current_home, job_argument, json_option
 from runner.console.output import near_time, print_json, print_lines, say, short_time
 from runner.engine.history import entry_of, history
 from runner.ledger.database import Ledger
@@ -30,7 +30,7 @@ SHOWN_BY_DEFAULT = 30
 @job_argument(required=False)
 @click.option(
     "--limit",
-    type=click.IntRange(0, 10**9),
+    type=LIMIT,
     metavar="N",
     help=f"The newest N entries; 0 for all. Default: {SHOWN_BY_DEFAULT}, and all with --json.",
 )
@@ -62,10 +62,16 @@ def history_command(
 
 
 def print_runs(entries: list[Entry]) -> None:
-    print_lines(("RUN", "JOB", "SLOT", "STATUS", "TOOK", "DETAIL"), map(_row, entries))
+    mixes_zones = len({_offset(entry) for entry in entries}) > 1
+    rows = (_row(entry, mixes_zones) for entry in entries)
+    print_lines(("RUN", "JOB", "SLOT", "STATUS", "TOOK", "DETAIL"), rows)
 
 
-def _row(entry: Entry) -> tuple[object, ...]:
+def _offset(entry: Entry) -> str:
+    return f"{datetime.fromisoformat(entry['slot']):%z}"
+
+
+def _row(entry: Entry, names_zone: bool) -> tuple[object, ...]:
     details: list[Any] = [
         entry["trigger"] != Trigger.SCHEDULE and entry["trigger"],
         entry["rehearsal"] and entry["trigger"] in tuple(Trigger) and "--no-deliver",
@@ -79,7 +85,8 @@ def _row(entry: Entry) -> tuple[object, ...]:
         usage_in_words(entry),
         deliveries_in_words(entry),
     ]
-    slot, detail = near_time(entry["slot"]), "; ".join(filter(None, details))
+    slot = near_time(entry["slot"]) + (f" {_offset(entry)}" if names_zone else "")
+    detail = "; ".join(filter(None, details))
     return entry["id"], entry["job"], slot, entry["status"], _took(entry), detail
 
 
@@ -110,7 +117,7 @@ def deliveries_in_words(entry: Entry) -> str:
 
 @command("logs")
 @job_argument()
-@click.option("--run", "run_id", type=click.IntRange(1, 2**62), metavar="ID", help="An older run.")
+@click.option("--run", "run_id", type=ID, metavar="ID", help="An older run.")
 @click.option("--attempt", type=click.IntRange(1, 1000), metavar="N", help="An earlier attempt.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the run ends.")
 @json_option
