@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from .world import CHURNED
 
 NEVER_RAN = ("skipped", "missed")
+UNANSWERED = ("hang_up", "accept_then_hang_up", "accept_then_stall")
 TIME_TO_RECORD = 5  # After a run's end, a full disk can still cost it its checkpoint.
 
 
@@ -57,20 +58,22 @@ class Evidence:
             for message in outbox
             if message["status"] == "dead"
             and message["run"] in run_names
-            and (
-                "cut off" in message["error"]  # We killed its sender three times.
-                or self._was_refused(message["target"], *run_names[message["run"]])
-            )
+            and self._had_cause(message, *run_names[message["run"]])
         }
 
     def entries_of(self, job):
         return [entry for entry in self.all_entries if entry["job"] == job]
 
-    def _was_refused(self, target, job, slot):
-        """Each service's markup escapes other signs, so only letters and digits are compared."""
+    def _had_cause(self, dead, job, slot):
+        """A passing fault, such as a 5xx, is no cause to give up."""
+        if "cut off" in dead["error"]:  # We killed its sender three times.
+            return True
+        causes = UNANSWERED if dead["error"].startswith("unconfirmed") else ("bad_request",)
+        # Each service's markup escapes other signs, so only letters and digits are compared.
         mark = _plain(job + slot)
         return any(
-            to == target and mark in _plain(body) for to, body in self._havoc.failed_requests
+            target == dead["target"] and fault in causes and mark in _plain(body)
+            for target, fault, body in self._havoc.failed_requests
         )
 
     def undisturbed(self):

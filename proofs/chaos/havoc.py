@@ -49,7 +49,7 @@ class Havoc:
         self._order, self._endpoint_rng = random.Random(seed), random.Random(seed)
         self._next_tick_by = inf
         self.full_disks = []  # From when, until when.
-        self.failed_requests = []  # The target, and the body.
+        self.failed_requests = []  # The target, the fault and the body.
         self.planned_kills = planned_kills
         self.scenarios = [scenario(self) for scenario in scenarios]
 
@@ -209,9 +209,9 @@ class Havoc:
         if self._endpoint_rng.random() > 0.15:
             return None
         fake = self.world.fakes[service]
-        self.failed_requests.append((self.world.targets[service], request.body.decode()))
         self.done["endpoint faults"] += 1
         name = _weighted(self._endpoint_rng, FAULTS)
+        self.failed_requests.append((self.world.targets[service], name, request.body.decode()))
         return fake.rate_limited(1) if name == "rate_limited" else getattr(fake, name)()
 
 

@@ -66,6 +66,12 @@ SABOTAGE = {
         "        if pending.id % 9 == 0: raise DeliveryError('not tried', permanent=True)\n"
         "        message, receipt = self._message(transport, pending), None\n",
     ),
+    "early_death": Sabotage(
+        "message_arrives",
+        "engine/outbox/sender.py",
+        "pending.failures + 1 >= transport.max_attempts",
+        "not error.unconfirmed",
+    ),
     "unnoticed_copy": Sabotage(
         "copies_send_nothing",
         "features/backup/copies.py",

@@ -81,19 +81,20 @@ def known_to_ticks(home: Home, ledger: Ledger) -> "Known":
 
 
 def _installed(ledger: Ledger) -> list[EntryPoint] | None:
-    found: list[EntryPoint] | None = msgspec.json.decode(
-        ledger.get(_INSTALLED, b"null"), type=list[EntryPoint] | None
-    )
-    return found
+    with suppress(ValueError):  # It only saves time, so a garbled one is done without.
+        return msgspec.json.decode(ledger.get(_INSTALLED, b"null"), type=list[EntryPoint])
+    return None
 
 
 def _checked_jobs(ledger: Ledger) -> "dict[str, Checked]":
     stored, rows = ledger.get(_CHECKED, b"{}"), ledger.jobs.all()
     if stored != ledger.get(_CHECKED, b"{}"):  # An edit has come between the two reads.
         return {}
-    sound = msgspec.json.decode(stored, type=dict[str, tuple[str, list[Limit]]])
-    rows = [row for row in rows if row.name in sound and row.spec]
-    return {sound[row.name][0]: (row.job(), sound[row.name][1]) for row in rows}
+    with suppress(ValueError):
+        sound = msgspec.json.decode(stored, type=dict[str, tuple[str, list[Limit]]])
+        rows = [row for row in rows if row.name in sound and row.spec]
+        return {sound[row.name][0]: (row.job(), sound[row.name][1]) for row in rows}
+    return {}
 
 
 def has_stable_timestamp(home: Home) -> bool:

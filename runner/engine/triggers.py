@@ -22,6 +22,8 @@ from runner.plugins.boundary import failure_of, handling_failures
 from runner.plugins.catalog import Plugin
 
 FOLLOW_UPS = "follow-ups"
+# While this is remembered, the ledger may lack keys, and a trigger must offer all that it has.
+DOUBTED_EVENTS = "events that may have run"
 
 
 class Poll(msgspec.Struct):

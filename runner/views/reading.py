@@ -30,6 +30,7 @@ class RegistryReader:
             return replace(last, plugins=load_plugins(home, disabled, installed=installed))
         known = None
         with suppress(*EXPECTED), Ledger(home, read_only=True) as ledger:  # `status` says why not.
+            ledger.require_no_known_fault()
             known = known_to_ticks(home, ledger)
         home.require_registry()
         is_stable = has_stable_timestamp(home)

@@ -225,3 +225,33 @@ def test_a_slot_whose_claim_met_the_damage_catches_up(used):
     assert python(used, AS_IF_LARGE, "tick", "--now", at("08:02")).returncode == 1
     assert used.json("repair")["unknown"] == 0
     assert [entry["status"] for entry in used.tick(at("08:02:30"))] == ["ok"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("harm", [*sorted({*HARMS} - {"put back"}), "event_keys"])
+def test_a_file_that_has_had_its_run_gets_no_other_after_a_repair(home, harm):
+    home.add_job("a", triggers={"file": "inbox/*"}, command="echo $RUNNER_EVENT_PATH >> log")
+    first, second = home.write("inbox/first", ""), home.path / "inbox/second"
+    for clock in ("08:00", "08:01"):
+        home.tick(at(clock))
+    HARMS.get(harm, lambda _: spoil_table(home, harm))(home)
+    home.cli("repair")
+    home.tick(at("08:02"))
+    second.touch()
+    for clock in ("08:03", "08:04"):
+        home.tick(at(clock))
+    assert lines(home, "log") == [str(first), str(second)]
+
+
+@pytest.mark.slow
+def test_what_is_kept_only_to_save_time_may_be_garbled(home):
+    home.add_job("a", schedule="* * * * *", command="true")
+    home.tick(at("08:00"))
+    keys = "jobs without a problem", "installed plugins"
+    assert (
+        len(sql(home, "UPDATE meta SET value = x'7bff' WHERE key IN (?, ?) RETURNING 1", *keys))
+        == 2
+    )
+    assert [job["name"] for job in home.json("list")] == ["a"]
+    home.add_job("b", command="true")
+    assert [each["status"] for each in home.tick(at("08:01"))] == ["ok"]

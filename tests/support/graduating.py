@@ -7,7 +7,9 @@ from support.agents import agent_jobs
 from support.helpers import lines
 
 RIGHT = """\
-import re, sys
+import re
+import sys
+
 if not (found := re.fullmatch(r"(\\S+) (\\d+)%\\n", sys.stdin.read())):
     sys.exit(75)
 if int(found[2]) >= 90:

@@ -49,10 +49,13 @@ class Approvals(Scenario):
             yield from self.one_message_for_each_success(evidence, job)
 
     def exercised(self):
+        answers = Counter(answer for answer, _ in self._answers.values())
         return {
             "approved runs": len(self.notes("start", TO_RUN)),
             "approved outputs": len(self.messages(TO_DELIVER)),
-            "not approved": sum(answer != "approve" for answer, _ in self._answers.values()),
+            "denied": answers["deny"],
+            "unanswered": answers["ignore"],
+            "left to a stranger": answers["stranger"],
         }
 
     def _approved_at(self, run):

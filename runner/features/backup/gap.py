@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from runner.base.times import start_of_minute
 from runner.engine.hooks import features
+from runner.engine.triggers import DOUBTED_EVENTS
 from runner.features.backup.reasons import GapReason
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import UNSEEN, JobRow, JobState
@@ -17,7 +18,6 @@ _IN_WORDS = {
     GapReason.REPAIRED: "the ledger was damaged or lost, and has been repaired since",
     GapReason.COPIED: "this home is a copy, and the original had charge of it",
 }
-_DOUBTED_EVENTS = "events that may have run"
 
 
 def inherit(tx: Transaction, reason: GapReason, now: float) -> None:
@@ -63,18 +63,18 @@ def _skip_to(tx: Transaction, row: JobRow, verdict: Verdict, until: float, now: 
 
 def doubt_events(tx: Transaction, reason: GapReason) -> None:
     """What triggers offer at the next tick may have run in the gap, under keys that we lack."""
-    tx.remember(_DOUBTED_EVENTS, {"reason": reason})
+    tx.remember(DOUBTED_EVENTS, {"reason": reason})
 
 
 def write_off_doubted_events(
     tx: Transaction, run_ids: list[int], now: float, *, is_last: bool
 ) -> None:
-    if not (doubt := tx.memory(_DOUBTED_EVENTS)):
+    if not (doubt := tx.memory(DOUBTED_EVENTS)):
         return
     for run in map(tx.runs.get, run_ids):
         write_off(tx, run, GapReason(doubt["reason"]), now)
     if is_last:
-        tx.remember(_DOUBTED_EVENTS, {})
+        tx.remember(DOUBTED_EVENTS, {})
 
 
 def _verdict(reason: GapReason) -> Verdict:

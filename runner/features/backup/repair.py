@@ -40,6 +40,10 @@ _LOSSES = {
     "spending": "records of spending, so budgets count too little",
     "incidents": "open incidents, so an alert may come again",
     "notices": "alerts that had not been sent",
+    "event_keys": "keys of events, so one that a sender repeats runs again",
+    "payloads": "data of events",
+    "digest_items": "outputs that waited for a digest",
+    "graduations": "standing of graduated scripts, so their jobs ask the model again",
 }
 
 
@@ -61,7 +65,7 @@ def repair(home: Home, *, force: bool) -> dict[str, Any]:
         for part in kept.iterdir() if kept else ():  # Even reading may change a damaged file.
             shutil.copy(part, Path(folder, f"old-{part.name}"))
         harmed = store.salvage(Path(folder, f"old-{home.ledger.name}"), draft.ledger)
-        report |= _close_gap(home, draft, registry)
+        report |= _close_gap(home, draft, registry, lacks_keys="event_keys" in harmed)
         is_old = report.pop("is_old") and "meta" not in harmed
         for suffix in _PARTS[1:]:
             Path(f"{home.ledger}{suffix}").unlink(missing_ok=True)
@@ -136,7 +140,7 @@ def _home_for_draft(home: Home, folder: Path) -> Home:
     return draft
 
 
-def _close_gap(home: Home, draft: Home, registry: Registry) -> dict[str, Any]:
+def _close_gap(home: Home, draft: Home, registry: Registry, *, lacks_keys: bool) -> dict[str, Any]:
     anchor = Anchor(home)
     newest_run, steps = anchor.progress
     known = store.reserve_run_ids(draft.ledger, newest_run)
@@ -151,7 +155,7 @@ def _close_gap(home: Home, draft: Home, registry: Registry) -> dict[str, Any]:
         for run in tx.runs.running():
             if not Scratch(home, run.id).result.exists():
                 gap.write_off(tx, run, GapReason.REPAIRED, now)
-        if is_behind or not known:
+        if is_behind or lacks_keys or not known:
             gap.doubt_events(tx, GapReason.REPAIRED)
         unknown = len(live) - len(tx.runs.all_live())
         adopt(runtime, tx, registry, home.registry.stat().st_ctime)

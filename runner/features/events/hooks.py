@@ -11,6 +11,7 @@ from runner.base.times import DAY
 from runner.engine.attempt import Attempt, AttemptEnded
 from runner.engine.hooks import EngineHooks, Trouble, features
 from runner.engine.runtime import Runtime
+from runner.engine.triggers import DOUBTED_EVENTS
 from runner.features.events import failures, store
 from runner.features.events.plugin import patterns_of
 from runner.ledger.database import Transaction
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 KIND, FILE_CHANGED = "file", "file_changed"
 FAULTS = "file triggers at fault"
-_WATCHERS, _UNSETTLED, _IS_COPY = "jobs with file triggers", "unsettled files", "files of a copy"
+_WATCHERS, _UNSETTLED = "jobs with file triggers", "unsettled files"
 _SECONDS = 10
 
 
@@ -39,24 +40,19 @@ class FileTriggers(EngineHooks):
         for feature in features():
             feature.trouble_ended(runtime, tx, f"files {old}", None)
 
-    def ledger_inherited(self, tx: Transaction) -> None:
-        """Only the first tick's events are checked against the gap, so it must have them all."""
-        tx.put(_IS_COPY, True)
-
     def poll(self, runtime: Runtime) -> Iterator[Event | Wake]:
         ledger, unsettled, faults = runtime.ledger, dict[str, Any](), dict[str, str]()
-        before, is_copy = ledger.memory(_UNSETTLED), ledger.get(_IS_COPY)
+        before, wants_all = ledger.memory(_UNSETTLED), bool(ledger.memory(DOUBTED_EVENTS))
         for row in filter(None, map(ledger.jobs.named, ledger.memory(_WATCHERS))):
             if row.state == JobState.ACTIVE:
-                watch = _Watch(runtime, row, None if is_copy else before.get(row.name, {}))
+                watch = _Watch(runtime, row, None if wants_all else before.get(row.name, {}))
                 yield from watch.look()
                 unsettled |= {row.name: watch.unsettled} if watch.unsettled else {}
                 faults |= {row.name: watch.fault} if watch.fault else {}
         if unsettled or faults:
             yield Wake(at=runtime.clock.now())
-        if is_copy or unsettled != before or faults != ledger.memory(FAULTS):
+        if unsettled != before or faults != ledger.memory(FAULTS):
             with ledger.transaction() as tx:
-                tx.put(_IS_COPY, False)
                 tx.remember(_UNSETTLED, unsettled)
                 _report(runtime, tx, faults)
 
@@ -86,7 +82,10 @@ class FailedEvents(EngineHooks):
 
 
 class _Watch:
-    """One job's files at one tick. `before` has the states of those that were new at the last."""
+    """One job's files at one tick. `before` has the states of those that were new at the last.
+
+    Without it, every file is offered at once.
+    """
 
     def __init__(self, runtime: Runtime, row: JobRow, before: dict[str, str] | None) -> None:
         self._runtime, self._row, self._before = runtime, row, before
@@ -110,8 +109,9 @@ class _Watch:
                 continue
             yield from (Wake(path=path) for path in (*folders, *(file.path for file in files)))
             for file in files:
-                is_settled = self._before is None or self._before.get(file.key) == file.state
-                if file.key not in known and not (is_settled and room > 0):
+                before = self._before
+                is_ready = before is None or (before.get(file.key) == file.state and room > 0)
+                if file.key not in known and not is_ready:
                     self.unsettled[file.key] = file.state
                 # A key that is offered now and then is not forgotten.
                 elif known.get(file.key, 0) < yesterday:

@@ -1,4 +1,6 @@
-import re, sys
+import re
+import sys
+
 if not (found := re.fullmatch(r"(\S+) (\d+)%\n", sys.stdin.read())):
     sys.exit(75)
 if int(found[2]) >= 90:
