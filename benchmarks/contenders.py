@@ -139,7 +139,11 @@ class Viewing:
 
     def __init__(self, ours, command):
         argv = ["/bin/sh", "-c", 'exec "$@" >/dev/null', "sh", *ours.argv[:-1], command]
-        self.tick = lambda: measure(argv, ours.env)
+        self._ours, self._argv = ours, argv
+
+    def tick(self):
+        measure(self._ours.argv, self._ours.env)  # Or `status` would miss the ticks, and fail.
+        return measure(self._argv, self._ours.env)
 
 
 class OursWatching(Ours):

@@ -102,10 +102,13 @@ class Bench:
             assert len(fake.bodies) > 7
 
     def views(self):
-        few, many = self.ours(125), self.ours(10_000).with_history(1_000_000)
+        few = self.ours(125).with_history(10_000)
+        many = self.ours(10_000).with_history(1_000_000)
         for command in ("status", "list"):
             viewing = Viewing(few, command)
-            self.near_floor(f"`{command}`, 125 jobs", viewing, f"{KERNEL}, click", 14)
+            self.near_floor(
+                f"`{command}`, 125 jobs and 10,000 runs", viewing, f"{KERNEL}, click", 14
+            )
         for command in ("metrics", "list"):
             viewing, case = Viewing(many, command), f"`{command}`, 10,000 jobs and 1,000,000 runs"
             self.near_floor(case, viewing, f"{KERNEL}, click", 100, 3)

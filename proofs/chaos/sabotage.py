@@ -120,6 +120,12 @@ SABOTAGE = {
         "self.transport, store.inboxes(self._runtime.ledger)[self._name], heard)"
         " and not time.sleep(1):",
     ),
+    "open_door": Sabotage(
+        "command_acts_once",
+        "features/chat_control/hearing.py",
+        "if not is_allowed or",
+        "if False or",
+    ),
     "no_way_back": Sabotage(
         "graduated_answers_once",
         "features/graduation/answering.py",
