@@ -1,7 +1,5 @@
 """Whether a value is far from those before it."""
 
-from statistics import median
-
 LEAST_HISTORY = 7
 _SETTLING = 2  # A change stays odd for this many further runs, and is then the new normal.
 _BEYOND_ALL, _BEYOND_USUAL = 3, 5
@@ -17,6 +15,8 @@ def usual_if_far(values: list[float], least_difference: float) -> float | None:
         return None
     if len(earlier) >= LEAST_HISTORY + _SETTLING:
         del earlier[:_SETTLING]
+    from statistics import median  # Every view loads this module, and few come this far.
+
     usual = median(earlier)
     is_above = newest > max(_BEYOND_ALL * max(earlier), _BEYOND_USUAL * usual)
     is_below = newest < min(min(earlier) / _BEYOND_ALL, usual / _BEYOND_USUAL)
