@@ -141,6 +141,7 @@ def test_without_a_fallback_no_other_model_is_asked(home, models):
     assert (ending(home.run("a")), models.asked) == (("failed", "no_answer"), ["m", "m"])
 
 
+@pytest.mark.slow
 def test_a_refused_request_is_not_a_reason_to_fall_back(home, models):
     models.script.append(error(400, "too long"))
     agent_jobs(home, {"fallback_models": ["openai:spare"]})

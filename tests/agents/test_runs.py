@@ -59,6 +59,7 @@ def test_an_empty_gated_or_failed_collect_step_calls_no_model(home, models):
 
 
 @both_protocols
+@pytest.mark.slow
 def test_a_reply_without_content_is_a_failure(home, models, model):
     models.reply = lambda _: Say(None)
     agent_jobs(home, {"model": model})

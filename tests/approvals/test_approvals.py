@@ -80,6 +80,7 @@ def test_a_silent_run_or_a_shut_gate_asks_nothing(home):
     ids=["script", "field", "approval removed"],
 )
 @pytest.mark.parametrize("is_noticed", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_an_approval_covers_only_what_was_shown(home, change, is_noticed):
     asking(home, "run")
     home.tick(at("08:00"))

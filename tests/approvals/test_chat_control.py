@@ -66,6 +66,7 @@ def chat(request, home):
 
 
 @all_quick
+@pytest.mark.slow
 def test_a_failure_is_retried_from_its_alert(home, chat):
     alert = chat.run("my job")
     assert "failed" in alert.text and os.uname().nodename in alert.text
@@ -99,6 +100,7 @@ def test_one_draft_is_published_once_and_another_never(home, chat):
 
 
 @every_service
+@pytest.mark.slow
 def test_a_retry_that_fails_again_says_so_and_can_be_retried(home, chat):
     chat.choose(chat.run("my job"), "Retry")
     assert "is still failing. Run 2" in chat.tick()[-1]

@@ -111,6 +111,7 @@ def test_ordinary_noise_is_never_far_and_a_tenfold_change_is():
         assert usual_if_far([usual * 12, *values], 5) and usual_if_far([usual / 12, *values], 5)
 
 
+@pytest.mark.slow
 def test_every_surface_gives_the_same_health(home):
     pytest.importorskip("flask")
     from runner.base.home import Home

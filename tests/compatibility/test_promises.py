@@ -7,9 +7,9 @@ from compatibility.offered import COMMANDS, all_commands, command_of, offered, p
 from compatibility.stored_homes import STORED, VERSIONS, answers, restore
 from runner.ledger.schema import MIGRATIONS
 from support.chats import connect
-from support.helpers import at, lines, sql, wait_until
+from support.helpers import at, lines, slow, sql, wait_until
 
-every_version = pytest.mark.parametrize("version", VERSIONS)
+every_version = pytest.mark.parametrize("version", [VERSIONS[0], *slow(*VERSIONS[1:])])
 
 
 @pytest.mark.slow
@@ -19,6 +19,7 @@ def test_what_was_offered_still_is(home):
     assert sorted(now - pinned()) == [], "run `make pin`"
 
 
+@pytest.mark.slow
 def test_every_command_that_prints_json_is_pinned():
     printing = {
         n for n, each in all_commands().items() if "as_json" in (p.name for p in each.params)

@@ -34,6 +34,7 @@ def transport(home, service):
 @pytest.mark.parametrize("service", CHATS, indirect=True)
 @pytest.mark.parametrize("format", ["text", "markdown"])
 @pytest.mark.parametrize("count", [5, pytest.param(150, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_any_text_arrives_whole(home, service, transport, format, count):
     rng = random.Random(service.name)
     for _ in range(count):

@@ -45,6 +45,7 @@ def test_only_the_failing_target_is_resent_and_the_job_does_not_run_again(home, 
 
 
 @for_each(SERVICES)
+@pytest.mark.slow
 def test_a_refused_message_is_dead_reported_and_can_be_redirected(home, service):
     service.fault_for = lambda _: service.bad_request()
     reporting(home, "news", service.target, {"alert": "file:alerts"})

@@ -100,6 +100,7 @@ def test_a_file_runs_once_it_has_stayed_the_same(home):
     assert home.json("list")[0]["schedule_in_words"] == "for each file inbox/*.csv"
 
 
+@pytest.mark.slow
 def test_a_file_that_stays_is_not_forgotten_by_retention(home):
     watch(home, "inbox/")
     home.write("inbox/a", "")

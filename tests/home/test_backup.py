@@ -152,6 +152,7 @@ def with_member(archive, name, **attributes):
     ],
     ids=["half", "no checksum", "empty", "a path outside", "a link as a folder"],
 )
+@pytest.mark.slow
 def test_a_spoilt_archive_restores_nothing(home, fresh, archive, spoil):
     home.cli("backup", archive)
     spoil(archive)

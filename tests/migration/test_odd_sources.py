@@ -142,6 +142,7 @@ def test_a_huge_step(home, step, result, said):
     [{"skills": ["x" * 300]}, {"script": "x" * 300}, {"skills": ["a/" * 2000 + "a"]}],
     ids=["long skill", "long script", "deep skill"],
 )
+@pytest.mark.slow
 def test_a_name_that_no_file_can_have_rejects_its_job(home, fields):
     assert from_hermes(home, **fields)["result"] == "rejected"
 

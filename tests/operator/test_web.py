@@ -55,6 +55,7 @@ def test_only_the_token_the_right_host_and_our_own_forms_get_in(home, address):
     assert "registry is broken" in browser.get(base).text
 
 
+@pytest.mark.slow
 def test_a_link_with_the_token_keeps_its_page_and_never_leads_away(home, address):
     base, _, token = address.partition("/?")
     home.add_job("a b", command="true")

@@ -119,6 +119,7 @@ def test_a_dependant_points_to_its_silent_upstream(home):
     assert "by hand" in home.cli("why", "up").stdout
 
 
+@pytest.mark.slow
 def test_the_story_survives_edits_and_tells_of_a_later_run(home):
     home.add_job("a", schedule="0 8 * * *", command="[ ! -e fails ]")
     tick(home, "08:00")

@@ -74,6 +74,7 @@ def test_a_checkout_in_a_hidden_folder_shows_its_code_and_nothing_else(home):
 
 
 @needs_sandbox
+@pytest.mark.slow
 def test_an_agents_shell_is_sandboxed_while_it_still_reaches_its_model(home, models, site):
     models.script.append(call("shell", command=probe(site)))
     agent_jobs(home, {"enabled_toolsets": ["terminal"], "sandbox": True})

@@ -85,6 +85,7 @@ def test_the_pull_request_digest_goes_to_slack_and_is_confirmed(
     ],
     ids=["cleared", "blocked", "no review", "rewritten, and the second review fails"],
 )
+@pytest.mark.slow
 def test_the_diary_publishes_only_a_draft_that_was_cleared(
     home, cook, models, telegram, reviews, said
 ):

@@ -7,6 +7,7 @@ from support.agents import agent_jobs, alerts
 from support.helpers import at, lines, sql
 
 
+@pytest.mark.slow
 def test_an_agent_is_replayed_on_what_was_collected_then(home, models):
     command = 'echo ran >> log; cat news; date +%N > "$RUNNER_CHECKPOINT"'
     after = {"name": "b", "schedule": None, "after": "a", "command": "true", "prompt": None}

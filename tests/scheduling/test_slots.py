@@ -242,6 +242,7 @@ def test_retries_share_one_entry_and_wait_twice_as_long_each_time(home):
     assert home.json("logs", "a", "--attempt", "1")["stdout"] == f"try {at('08:00')}\n"
 
 
+@pytest.mark.slow
 def test_a_rehearsal_is_refused_on_a_home_that_real_ticks_serve(home):
     home.add_job("a", schedule="* * * * *", command="true")
     home.cli("tick")

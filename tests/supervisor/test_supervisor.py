@@ -193,6 +193,7 @@ def escalations_in_status(home):
     return [line for line in home.json("status", exits=1)["attention"] if "Escalation" in line]
 
 
+@pytest.mark.slow
 def test_status_shows_a_proposal_until_a_person_resolves_it(home):
     supervising(home, {"name": "a", "command": "cat says"})
     for says in ("I propose moving the schedule to 07:00.", "Talks failed."):
@@ -329,6 +330,7 @@ def test_a_peers_report_goes_to_the_reviewer_and_a_known_failure_hides_no_propos
     assert "it failed" in failure and "it proposes" in proposal and "it failed" not in proposal
 
 
+@pytest.mark.slow
 def test_a_channel_is_read_whatever_the_size_and_shape_of_its_posts(home, bots):
     join(home, bots, ASKER, WORKER)
     home.cli("edit", "supervisor-review", "--param", "channel=${DISCORD_HOME_CHANNEL}")
