@@ -23,7 +23,7 @@ from runner.ledger.jobs import Jobs, JobWriter
 from runner.ledger.messages import Messages, MessageWriter
 from runner.ledger.run_writer import RunWriter
 from runner.ledger.runs import Runs
-from runner.ledger.schema import MIGRATIONS
+from runner.ledger.schema import JSON_COLUMNS, MIGRATIONS, is_garbled
 from runner.model.settings import Settings
 
 _SMALL_BYTES = 4 << 20  # A ledger up to this size is checked in a few milliseconds.
@@ -143,6 +143,9 @@ class Ledger(Reader):
             found = self._db.execute("PRAGMA quick_check(1)").fetchone()[0]
             if found != "ok":
                 raise faults.damaged(self._home, found.splitlines()[-1])
+        for table, columns in JSON_COLUMNS.items() if whatever_its_size else ():
+            if self.value(f"SELECT 1 FROM {table} WHERE {' OR '.join(map(is_garbled, columns))}"):
+                raise faults.damaged(self._home, f"a value in its table {table} is garbled")
 
     def require_no_known_fault(self) -> None:
         if cause := self._anchor.damage:

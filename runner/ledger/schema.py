@@ -270,3 +270,17 @@ MIGRATIONS = [
     ) WITHOUT ROWID;
     """,
 ]
+
+# SQLite has no checksums, but garbled bytes in these columns show, since they hold JSON.
+JSON_COLUMNS = {
+    "jobs": ("spec",),
+    "runs": ("overrides", "spec"),
+    "messages": ("content", "parts"),
+    "held_results": ("result",),
+    **dict.fromkeys(("incidents", "questions", "posts", "graduations"), ("state",)),
+}
+
+
+def is_garbled(column: str) -> str:
+    """As a condition in SQL."""
+    return f"{column} IS NOT NULL AND NOT json_valid(CAST({column} AS TEXT))"

@@ -255,3 +255,32 @@ def test_what_is_kept_only_to_save_time_may_be_garbled(home):
     assert [job["name"] for job in home.json("list")] == ["a"]
     home.add_job("b", command="true")
     assert [each["status"] for each in home.tick(at("08:01"))] == ["ok"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("filling", [bytes, random.Random(1).randbytes], ids=["zeros", "noise"])
+def test_a_job_whose_stored_copy_is_garbled_is_repaired(used, filling):
+    home = used
+    home.cli("edit", "often", "--description", f"{'long ' * 3000}THE END")
+    pages = bytearray(ledger(home).read_bytes())
+    start = pages.rindex(b"THE END") // PAGE * PAGE
+    pages[start : start + PAGE] = filling(PAGE)
+    ledger(home).write_bytes(pages)
+    assert "runner repair" in home.cli("doctor", "--offline", exits=1).stdout
+    assert home.json("repair")["repaired"]
+    before = lines(home, "log")
+    home.tick(at("08:02"))
+    assert lines(home, "log") == [*before, "often 08:02:00+00:00"]
+
+
+@pytest.mark.slow
+def test_wherever_the_ledger_is_cut_off_it_can_be_repaired(used, new_home):
+    size = ledger(used).stat().st_size
+    for cut in random.Random(2).sample(range(size), 40):
+        home = new_home(f"cut {cut}")
+        shutil.copytree(used.path, home.path, dirs_exist_ok=True)
+        (home.path / "var/place").unlink()
+        os.truncate(ledger(home), cut)
+        home.cli("repair")
+        assert [each["status"] for each in home.tick(at("08:02"))] == ["ok"], cut
+        assert lines(home, "log") == [*lines(used, "log"), "often 08:02:00+00:00"], cut

@@ -1,5 +1,6 @@
 """Copying what can still be read of a damaged ledger into a new one."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -7,14 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from runner.ledger.connection import Reader
-from runner.ledger.schema import MIGRATIONS
+from runner.ledger.schema import JSON_COLUMNS, MIGRATIONS, is_garbled
 
 Row = tuple[Any, ...]
 _LAST_ROWID = 2**62
+_PAGE = 4096
 
 
 def salvage(damaged: Path, new: Path) -> list[str]:
     """Returns the tables that have lost rows, or may have."""
+    if damaged.exists():  # A page that was cut short would be read as if it ended in zeros.
+        os.truncate(damaged, damaged.stat().st_size // _PAGE * _PAGE)
     with closing(sqlite3.connect(damaged)) as old, closing(sqlite3.connect(new)) as db:
         version = 0
         with suppress(sqlite3.DatabaseError):
@@ -29,6 +33,7 @@ def salvage(damaged: Path, new: Path) -> list[str]:
         query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite*'"
         tables = [name for (name,) in db.execute(query)]
         harmed = {name for name in tables if not (is_readable and _copy(old, db, name))}
+        harmed |= _delete_garbled(db, tables)
         _copy_names_of_jobs(old, db)
         harmed |= _delete_orphans(db)
         with suppress(sqlite3.DatabaseError):
@@ -110,6 +115,20 @@ def _copy_names_of_jobs(old: sqlite3.Connection, db: sqlite3.Connection) -> None
     with suppress(sqlite3.DatabaseError):
         query = "SELECT id, name FROM jobs INDEXED BY sqlite_autoindex_jobs_1 ORDER BY name"
         db.executemany(insert, old.execute(query))
+
+
+def _delete_garbled(db: sqlite3.Connection, tables: list[str]) -> set[str]:
+    """The end of a long value is read from a damaged page without any error."""
+    harmed = set()
+    for table in tables:
+        columns = {name for name, *_ in db.execute(f"SELECT * FROM {table} LIMIT 0").description}
+        conditions = [is_garbled(each) for each in JSON_COLUMNS.get(table, ()) if each in columns]
+        if table == "meta":
+            conditions = [f"(key = 'settings' OR key GLOB 'memory of *') AND {is_garbled('value')}"]
+        for condition in conditions:
+            if db.execute(f"DELETE FROM {table} WHERE {condition}").rowcount:
+                harmed.add(table)
+    return harmed
 
 
 def _delete_orphans(db: sqlite3.Connection) -> set[str]:
