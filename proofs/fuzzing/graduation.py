@@ -12,7 +12,7 @@ from runner.base.errors import RunnerError
 from runner.features.graduation import proof
 from runner.features.graduation.agreement import agrees
 from runner.features.graduation.candidate import Answer
-from runner.features.graduation.stages import cases_file, read_cases
+from runner.features.graduation.cases_file import cases_file, read_cases
 
 _WORD = st.sampled_from(
     [

@@ -92,7 +92,7 @@ def test_a_tick_that_is_killed_midway_leaves_the_rename_to_the_next(used):
     code = """
 import os, sys
 from runner.engine import sync, tick
-sync._update_job = lambda *_: os.kill(os.getpid(), 9)
+sync.update_job = lambda *_: os.kill(os.getpid(), 9)
 tick.quiet_tick(sys.argv[1], True)
 """
     assert python(used, code).returncode and len(used.history("old")) == 1
