@@ -122,9 +122,10 @@ SABOTAGE = {
     ),
     "open_door": Sabotage(
         "command_acts_once",
-        "features/chat_control/hearing.py",
-        "if not is_allowed or",
-        "if False or",
+        "features/chat_control/plugin.py",
+        "    return dict(settings.fields.get(CHAT_CONTROL.key, {}))\n",
+        "    anyone = type('Anyone', (list,), {'__contains__': lambda *_: True})\n"
+        "    return {k: anyone(v) for k, v in settings.fields.get(CHAT_CONTROL.key, {}).items()}\n",
     ),
     "no_way_back": Sabotage(
         "graduated_answers_once",
