@@ -4,6 +4,7 @@ import os
 import pwd
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from runner.base.errors import RunnerError
@@ -66,6 +67,7 @@ class Home:
             folder.mkdir(exist_ok=True)
 
 
+@cache  # Each run asks, and each answer is a search of /etc/passwd.
 def account(uid: int | None = None) -> pwd.struct_passwd:
     uid = os.geteuid() if uid is None else uid
     try:

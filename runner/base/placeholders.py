@@ -19,7 +19,7 @@ def expand(text: str, job: str, slot: datetime, **more: str) -> str:
 
 
 def expand_path(path: str, job: str, slot: datetime) -> str:
-    return expand(path, slug(job), slot)
+    return expand(path, slug(job), slot) if "{" in path else path
 
 
 def slug(name: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+_CONTROL = re.compile(r"[\x07\x08\r\x0e\x0f\x1b]")
 _CLEAR_LINE = re.compile(r"\x1b\[2K|(?:\r|\x1b\[[01]?G)\x1b\[0?[KJ]")
 _LINE_START = re.compile(r"\x1b\[[01]?G")
 _CODES = re.compile(
@@ -28,6 +29,8 @@ def without_terminal_codes(text: str) -> str:
 
     This can put a secret back together, so redact the result.
     """
+    if not _CONTROL.search(text):
+        return text
     # With the codes gone, any ESC that is left can stand for a cleared line.
     parts = (_CODES.sub("", _LINE_START.sub("\r", part)) for part in _CLEAR_LINE.split(text))
     plain = "\x1b".join(part.replace("\x1b", "") for part in parts)

@@ -93,7 +93,7 @@ class Attempt:
             clock=runtime.clock,
             event=msgspec.json.decode(self.event) if self.event else None,
         )
-        return Context(request, runtime.plugins, self.secrets)
+        return Context(request, runtime.plugins, self.secrets, self.scratch)
 
     def name_worker(self) -> None:
         """Lets a tick find this process, if it is still at this attempt long after the timeout."""

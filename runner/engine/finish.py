@@ -36,7 +36,8 @@ def run_to_completion(attempt: Attempt, *, sync: bool = True) -> list[int]:
     observers = Observers(runtime, run, job)
 
     def on_admitted() -> None:
-        attempt.scratch.asking.unlink(missing_ok=True)
+        if run.held_by:
+            attempt.scratch.asking.unlink(missing_ok=True)
         observers.started()
 
     ending = perform(attempt, on_admitted)

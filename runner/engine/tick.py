@@ -22,7 +22,7 @@ from runner.engine.sync import refresh
 from runner.engine.triggers import poll_triggers, record_poll
 from runner.engine.troubles import report_plugin_faults
 from runner.engine.watchdog import resume_stopped_workers
-from runner.engine.worker import work
+from runner.engine.worker import warm_up, work
 from runner.ledger.anchor import Anchor
 from runner.model.problem import errors_in
 
@@ -77,6 +77,8 @@ def _tick(runtime: Runtime, wait: bool, force: bool, deliver: bool) -> TickRepor
         report_plugin_faults(runtime)
         queue_feature_messages(runtime)
         needed = workers_needed(runtime)
+        if needed > 1:
+            warm_up(runtime)
 
     pool, runtime.may_linger = WorkerPool(runtime), not (wait or runtime.clock.simulated)
     pool.fork(needed, work)

@@ -27,9 +27,17 @@ from runner.engine.runtime import Runtime
 from runner.engine.troubles import has_unreported_faults, report_plugin_faults
 from runner.engine.watchdog import watched
 from runner.model.run import Reason
+from runner.plugins.extensions import Executor, Wrapper
 
 # A job's last worker may not have let go of its lock yet, so a few more runs are considered.
 _SPARE = 4
+
+
+def warm_up(runtime: Runtime) -> None:
+    """Loads before the fork what every worker would otherwise load for its first run."""
+    runtime.plugins.of(Executor)
+    runtime.plugins.of(Wrapper)
+    runtime.secrets().redactor.text("")
 
 
 def work(runtime: Runtime, pool: WorkerPool) -> None:

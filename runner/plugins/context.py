@@ -63,7 +63,11 @@ def under_headings(inputs: list[Input]) -> str:
 
 class Context:
     def __init__(
-        self, request: RunRequest, plugins: Catalog, secrets: Secrets | None = None
+        self,
+        request: RunRequest,
+        plugins: Catalog,
+        secrets: Secrets | None = None,
+        scratch: Scratch | None = None,
     ) -> None:
         self._request = request
         self._home = _home_at(request.home)
@@ -82,7 +86,7 @@ class Context:
         self.inputs: list[Input] = []
         self.seconds_left = self.job.timeout
         self.began_at = time.time()
-        self.scratch = Scratch(self._home, self.run_id)
+        self.scratch = scratch or Scratch(self._home, self.run_id)
         self.env = job_environment(self._home, self.settings, self.job, self.slot, self.scratch)
         if self.event:
             self.env["RUNNER_EVENT"] = str(self.scratch.event)

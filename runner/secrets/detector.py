@@ -1,6 +1,6 @@
 """What a secret looks like: as a variable's name, inside a URL, and in free text.
 
-Every run imports this module, so the patterns are strings that `re` compiles on first use.
+Every run imports this module, so most patterns are strings that `re` compiles on first use.
 """
 
 import re
@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 MASK = b"[redacted]"
 VARIABLE = re.compile(r"\$\{(\w+)\}")  # This refers to a secret, so it is safe to show.
+_SEPARATOR = re.compile(r"[=:\s/]")
 
 _Span = tuple[int, int]
 
@@ -69,7 +70,7 @@ def hide_credentials(text: str) -> str:
 
 def without_secrets(text: str) -> str:
     """Masks the secrets that were typed into a prompt, a command or a script."""
-    if len(text) < 20 and not re.search(r"[=:\s/]", text):  # No shape fits a short, plain word.
+    if len(text) < 20 and not _SEPARATOR.search(text):  # No shape fits a short, plain word.
         return text
     for shape in _SHAPES_IN_TEXT:
         text = _mask(text, _secret_spans(shape, text))

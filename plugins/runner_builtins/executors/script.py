@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -57,7 +58,7 @@ def script(ctx: Context) -> Command:
     named = fields.get("interpreter")
     interpreter = _locate(ctx, named) if named else _interpreter_of(ctx, path, first_line)
     is_shell = any(Path(word).name in _SHELLS for word in interpreter)
-    if is_shell and (first_line.endswith(b"\r\n") or first_line.startswith(b"\xef\xbb\xbf")):
+    if is_shell and (first_line.endswith(b"\r\n") or first_line.startswith(BOM_UTF8)):
         raise JobError(
             f"{path} has Windows line endings (CRLF) or a byte-order mark, which a shell "
             "misreads; convert it with dos2unix",
@@ -84,7 +85,7 @@ def _locate(ctx: Context, argv: list[str]) -> list[str]:
 
 
 def _interpreter_of(ctx: Context, path: Path, first_line: bytes) -> list[str]:
-    line = first_line.decode("utf-8-sig", errors="replace")
+    line = first_line.removeprefix(BOM_UTF8).decode(errors="replace")
     if line.startswith("#!") and line[2:].strip():
         return line[2:].split()
     extension = path.suffix.lower()
