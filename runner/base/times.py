@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import msgspec
@@ -136,3 +137,18 @@ def _host_zone() -> ZoneInfo:
         return get_localzone()
     except (ZoneInfoNotFoundError, ValueError) as error:
         raise RunnerError(f"the host's zone is unclear ({error}); set settings.timezone") from None
+
+
+class Period(NamedTuple):
+    """It includes its start. None leaves that side open."""
+
+    since: float | None = None
+    until: float | None = None
+
+    @classmethod
+    def around(cls, now: float, bounds: list[int]) -> "Period":
+        since = max((each for each in bounds if each <= now), default=None)
+        return cls(since, min((each for each in bounds if each > now), default=None))
+
+    def includes(self, now: float) -> bool:
+        return (self.since or now) <= now < (self.until or now + 1)

@@ -8,7 +8,7 @@ import click
 from runner.base.errors import RunnerError, did_you_mean
 from runner.base.times import wall_time
 from runner.cli.job_flags import JobCommand, fields_from, is_mapping
-from runner.cli.typed_times import PAUSED_UNTIL, resolve_times
+from runner.cli.typed_times import resolve_times
 from runner.cli.validate import print_problems
 from runner.console.options import command, current_home, job_argument, json_option
 from runner.console.output import print_json, say
@@ -68,8 +68,8 @@ def edit_command(
                 draft.must_have_a_slot.add(name)
             for path in unset:
                 _unset(job, path)
-            if "enabled" in changes and PAUSED_UNTIL not in changes:
-                draft.end_timed_pause(job)
+            if "enabled" in changes:
+                draft.set_enabled(name, changes["enabled"])
             for field, value in changes.items():
                 merges = is_mapping(field) and isinstance(job.get(field), dict)
                 job[field] = job[field] | value if merges and isinstance(value, dict) else value

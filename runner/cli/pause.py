@@ -10,7 +10,7 @@ import click
 from runner.base.errors import RunnerError, did_you_mean
 from runner.base.home import Home
 from runner.base.times import iso, wall_time
-from runner.cli.typed_times import PAUSED_UNTIL, end_of_pause
+from runner.cli.typed_times import PAUSED_UNTIL, end_of_pause, has_timed_pauses
 from runner.console.options import command, current_home, job_argument, json_option
 from runner.console.output import print_json, say
 from runner.engine.editing import editing
@@ -19,7 +19,7 @@ from runner.model.job import Job
 from runner.model.problem import errors_in
 from runner.plugins.fields import words
 from runner.registry.draft import Draft
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.registry.validate import Registry, load_registry, validate
 from runner.schedules.forms import Once
 from runner.views.hooks import view_hooks
@@ -52,7 +52,7 @@ def pause_command(
             # A job that is paused for good must not come back at the end of the others' pause.
             found = _with_tags(before(), tags)
             chosen |= {job.name: None for each, job in found if job.enabled or each.paused_until}
-        if until is not None and not draft.is_pause_field(PAUSED_UNTIL):
+        if until is not None and not has_timed_pauses(draft):
             raise RunnerError(f'--until needs the runner\'s own field "{PAUSED_UNTIL}"')
         end_in = cache(lambda zone: end_of_pause(until or "", zone, now))
         for name in chosen:
@@ -60,10 +60,19 @@ def pause_command(
                 draft.set_enabled(name, False)
             else:
                 zone = (before().entry(name).as_read or before().settings).zone
-                draft.pause_by(name, PAUSED_UNTIL, end_in(zone))
+                _pause_until(draft, name, end_in(zone))
     _report_pauses(
         [each for each in draft.result.entries if each.name in chosen], chosen, now, as_json
     )
+
+
+def _pause_until(draft: Draft, name: str, end: str) -> None:
+    """In place of any other pause."""
+    for job in draft.all(name):
+        job.pop("enabled", None)
+        if draft.defaults.get("enabled") is not None:
+            job["enabled"] = True
+        job[PAUSED_UNTIL] = end
 
 
 def _report_pauses(entries: list[Entry], names: dict[str, None], now: float, as_json: bool) -> None:

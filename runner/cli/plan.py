@@ -18,7 +18,7 @@ from runner.console.output import print_json, say
 from runner.ledger.database import Ledger
 from runner.model.job import Job
 from runner.registry.validate import load_registry
-from runner.views.jobs import slots_ahead
+from runner.views.jobs import pause_ends, slots_ahead
 from runner.views.operator import Operator
 
 MAX_SLOTS = 1_000_000
@@ -56,11 +56,11 @@ def plan_command(
     if end < start:
         raise click.BadParameter("is before the start", param_hint="--until")
 
-    pause_ends = registry.pause_ends
+    resumes = pause_ends(registry)
     with Ledger(home, read_only=True) as ledger:
 
         def slots_of(job: Job) -> Iterator[tuple[int, Job]]:
-            slots = slots_ahead(job, ledger, start, pause_ends.get(job.name))
+            slots = slots_ahead(job, ledger, start, resumes.get(job.name))
             return ((slot, job) for slot in slots)
 
         in_order = heapq.merge(*map(slots_of, jobs), key=lambda pair: pair[0])

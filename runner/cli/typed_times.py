@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from runner.base.errors import RunnerError
 from runner.base.times import iso, parse_duration
 from runner.cli.phrases import future_instant, is_phrase
+from runner.plugins.fields import JobField
 from runner.registry.draft import Draft
 from runner.schedules.forms import parse_schedule
 
@@ -24,8 +25,14 @@ def resolve_times(draft: Draft, job: dict[str, Any], typed: Collection[str], now
             job["schedule"] = iso(future_instant(schedule, zone, now), zone)
         except ValueError as error:
             raise RunnerError(f"nothing was changed: schedule: {error}") from None
-    if PAUSED_UNTIL in typed and isinstance(until, str) and draft.is_pause_field(PAUSED_UNTIL):
+    if PAUSED_UNTIL in typed and isinstance(until, str) and has_timed_pauses(draft):
         job[PAUSED_UNTIL] = end_of_pause(until, draft.zone_of(job), now)
+
+
+def has_timed_pauses(draft: Draft) -> bool:
+    """False if the feature has been deleted, or a plugin has taken the name of its field."""
+    field = draft.plugins.of(JobField).get(PAUSED_UNTIL)
+    return field is not None and field.owner == "timed_pauses"
 
 
 def end_of_pause(text: str, zone: ZoneInfo, now: float) -> str:

@@ -27,7 +27,7 @@ class StepOutput(msgspec.Struct):
     format: str = "text"  # For a job that names none.
     is_trusted: bool = True  # Otherwise it may attach only the run's own files.
     at: float | None = None  # When it was made, if that was before this attempt.
-    is_verified: bool = False  # Then the plugins have accepted it already.
+    is_verified: bool = False
 
 
 class AttemptEnded(Unwind):

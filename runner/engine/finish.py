@@ -5,7 +5,6 @@ from contextlib import nullcontext, suppress
 from typing import Literal, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
 from runner.base.errors import EXPECTED
 from runner.base.times import DAY, MINUTE, start_of_minute
@@ -20,7 +19,7 @@ from runner.ledger.database import Transaction
 from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.lifecycle import FAILURES, Status
-from runner.model.message import Content, NewMessage
+from runner.model.message import Content
 from runner.model.run import Outcome, Result, Run
 
 # Ticks arrive at about the same second of each minute, and a run fails a moment after one. Without
@@ -103,10 +102,10 @@ def record(
     ended_at: float | None = None,
 ) -> list[int]:
     """Records the end of an attempt, and all that follows from it. Returns the follow-ups' ids."""
-    result = _with_remarks(tx, run, job, result)
-    now, outcome = runtime.clock.now(), result.outcome
     for feature in features():
+        result = feature.amend_result(tx, run, job, result)
         feature.attempt_ended(tx, run)
+    now, outcome = runtime.clock.now(), result.outcome
     if not cancelled and _may_retry(tx, run, job, outcome):
         tx.runs.retry(run, outcome, (ended_at or now) + _retry_delay(run, job))
         return []
@@ -140,19 +139,6 @@ def record(
     for feature in features() if outcome.output else ():
         feature.output_published(tx, run, outcome.output, at)
     return enter_follow_ups(runtime, tx, run, job, outcome)
-
-
-def _with_remarks(tx: Transaction, run: Run, job: Job, result: Result) -> Result:
-    """The output stays as it is, since files and other jobs get that."""
-    outcome, message = result.outcome, result.message
-    asked = features() if outcome.status is Status.OK else []
-    if not (remarks := [remark for each in asked if (remark := each.remark(tx, run, job))]):
-        return result
-    if message:
-        text = "\n\n".join([*remarks, message.content.text]).rstrip("\n")
-        message = NewMessage(replace(message.content, text=text), message.files)
-    reason = "; ".join(filter(None, [*remarks, outcome.reason]))
-    return replace(result, outcome=replace(outcome, reason=reason), message=message)
 
 
 def _is_outdated(tx: Transaction, run: Run, mark: Literal["last_output", "last_result"]) -> bool:

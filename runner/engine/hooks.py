@@ -159,9 +159,9 @@ class EngineHooks:
     def worked(self, attempt: Attempt) -> None:
         """After the work, whatever came of it. What is added to `steps.logs` is recorded too."""
 
-    def remark(self, tx: Transaction, run: Run, job: Job) -> str | None:
-        """A line about a successful run, to head its message and to be part of its reason."""
-        return None
+    def amend_result(self, tx: Transaction, run: Run, job: Job, result: Result) -> Result:
+        """Returns the result to record. It must not change `result`, as the commit may fail."""
+        return result
 
     def attempt_ended(self, tx: Transaction, run: Run) -> None:
         """After every attempt, also one that is retried or only recorded."""

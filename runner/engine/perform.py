@@ -102,8 +102,7 @@ def _work(attempt: Attempt) -> Result | Held:
             step = partial(feature.around_judge, attempt, step)
         output = step()
     assert output
-    if not output.is_verified:
-        verify(attempt, output)
+    verify(attempt, output)
 
     reason, carry = _SILENCES.get(output.silence), attempt.carry_changes()
     outcome = Outcome(Status.OK, output.silence, reason, 0, output.text, carry=carry)
@@ -131,6 +130,9 @@ def _collect(attempt: Attempt, *, is_last: bool) -> StepOutput:
 
 
 def verify(attempt: Attempt, output: StepOutput) -> None:
+    """Raises JobError if a plugin rejects it. They are asked once, as a check may be costly."""
+    if output.is_verified:
+        return
     hook, logs = attempt.runtime.plugins.hook.runner_verify, attempt.steps.logs
     stdout = logs.get("stdout", "")
     try:
@@ -142,6 +144,7 @@ def verify(attempt: Attempt, output: StepOutput) -> None:
         raise
     finally:
         logs["stdout"] = stdout  # The log is to show what the job printed, and not a check.
+    output.is_verified = True
 
 
 def _release(attempt: Attempt, result: Result) -> Result | Held:

@@ -69,7 +69,7 @@ def declare_idle(runtime: Runtime) -> None:
         if is_busy or ledger.get("rehearsed") or not (fingerprint and since):
             return
         wakes = [ledger.jobs.next_due(), ledger.runs.next_start(), ledger.messages.next_attempt()]
-        wakes += [ledger.get("wake_at"), ledger.get("read_until")]
+        wakes += [ledger.get("wake_at"), ledger.jobs.valid().until]
         wakes += [feature.next_wake(runtime) for feature in features()]
         until = min((wake for wake in wakes if wake is not None), default=since + FOREVER)
         watched = the_file + ledger.get("watched", idle.watch([]))

@@ -10,7 +10,7 @@ from runner import idle
 from runner.base.errors import RunnerError
 from runner.base.files import timestamp_resolution
 from runner.base.home import Home
-from runner.base.times import MINUTE, host_zone_name
+from runner.base.times import MINUTE, Period, host_zone_name
 from runner.engine.cancel import cancel_queued
 from runner.engine.hooks import features
 from runner.engine.queue import lane_of
@@ -27,12 +27,10 @@ from runner.process.groups import boot_id
 from runner.schedules.forms import Cron, Once, Reboot
 
 if TYPE_CHECKING:
-    from runner.registry.job_reader import Entry
+    from runner.registry.entry import Entry
     from runner.registry.validate import Checked, Known, Registry
 
 _CHECKED, _INSTALLED = "jobs without a problem", "installed plugins"
-# The span of time in which the last reading of the registry holds.
-_READ_SINCE, _READ_UNTIL = "read_since", "read_until"
 _STOPPED = (JobState.PAUSED, JobState.REMOVED)
 _STALE = Verdict(Status.MISSED, Reason.TOO_LATE, "the job was invalid for too long")
 
@@ -42,8 +40,7 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
     home, ledger = runtime.home, runtime.ledger
     fingerprint = idle.fingerprint(str(home.root))
     now = runtime.clock.now()
-    still_holds = ledger.get(_READ_SINCE, now) <= now < ledger.get(_READ_UNTIL, now + 1)
-    if fingerprint == ledger.get("fingerprint") and still_holds:
+    if fingerprint == ledger.get("fingerprint") and ledger.jobs.valid().includes(now):
         runtime.installed = _installed(ledger)
         return None
 
@@ -70,7 +67,8 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
 
 def read_again_at(tx: Transaction, at: float) -> None:
     """Even if the file has not changed by then."""
-    tx.put(_READ_UNTIL, min(at, tx.get(_READ_UNTIL, at)))
+    since, until = tx.jobs.valid()
+    tx.jobs.set_valid(Period(since, min(at, until or at)))
 
 
 def known_to_ticks(home: Home, ledger: Ledger) -> "Known":
@@ -110,8 +108,7 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
     tx.put("fingerprint", None)
     # .env or a plugin may be what has changed.
     tx.messages.retry_unsendable()
-    tx.put(_READ_SINCE, registry.holds_since)
-    tx.put(_READ_UNTIL, registry.holds_until)
+    tx.jobs.set_valid(registry.valid)
     for feature in features():
         feature.registry_read(runtime, tx, registry)
 
@@ -127,7 +124,7 @@ def adopt(runtime: Runtime, tx: Transaction, registry: "Registry", edited_at: fl
     sound = {
         name: (each.digest, each.limits)
         for name, each in entries.items()
-        if not (each.problems or each.paused_until)
+        if each.digest and not each.problems
     }
     tx.put(_CHECKED, msgspec.json.encode({} if registry.plugins.troubles() else sound))
     tx.jobs.set_lanes(_lanes([entry for entry in registry.entries if entry.job and entry.limits]))

@@ -4,6 +4,7 @@ from enum import StrEnum, auto
 
 import msgspec
 
+from runner.base.times import Period
 from runner.ledger.connection import Reader, Writer
 from runner.model.job import Job
 from runner.model.run import Run
@@ -76,6 +77,10 @@ class Jobs:
         due_at: float | None = self._db.value("SELECT min(due_at) FROM jobs WHERE state = 'active'")
         return due_at
 
+    def valid(self) -> Period:
+        """When these rows are what the registry means, as long as the file does not change."""
+        return Period(self._db.get("read_since"), self._db.get("read_until"))
+
     def lanes(self) -> dict[str, dict[str, int]]:
         """For each lane, its limits by name."""
         return {DEFAULT_LANE: {}} | self._db.memory("lanes")
@@ -123,6 +128,10 @@ class JobWriter(Jobs):
                WHERE id = :id""",
             **msgspec.structs.asdict(row),
         )
+
+    def set_valid(self, period: Period) -> None:
+        self._tx.put("read_since", period.since)
+        self._tx.put("read_until", period.until)
 
     def set_lanes(self, lanes: dict[str, dict[str, int]]) -> None:
         self._tx.remember("lanes", lanes)

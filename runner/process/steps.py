@@ -3,8 +3,9 @@
 import json
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from math import inf
 
 from runner.base.text import without_terminal_codes
 from runner.base.times import format_duration
@@ -44,17 +45,6 @@ class Steps:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    @contextmanager
-    def at_most(self, seconds: float) -> Iterator[None]:
-        """A process in this block times out early, and leaves the rest of the time to the next."""
-        whole = self._deadline, self._timeout
-        if seconds < self.seconds_left:
-            self._deadline, self._timeout = time.monotonic() + seconds, seconds
-        try:
-            yield
-        finally:
-            self._deadline, self._timeout = whole
-
     def log(self, line: str) -> None:
         self._stderr.write(f"{line}\n".encode())
         self.logs["stderr"] = self._stderr.finish()
@@ -65,8 +55,11 @@ class Steps:
         if echo := self._echo.get("stdout"):
             echo(self.logs["stdout"].encode(errors="replace"))
 
-    def run(self, process: Process, *, is_last: bool = True) -> Outcome | None:
-        """Returns the outcome unless the process exited with 0."""
+    def run(
+        self, process: Process, *, is_last: bool = True, timeout: float = inf
+    ) -> Outcome | None:
+        """Returns the outcome unless the process exited with 0. `timeout` is for it alone."""
+        limit = min((self._deadline, self._timeout), (time.monotonic() + timeout, timeout))
         echo = self._echo.get("stdout") if is_last else None
         stdout = Capture(self._scratch.folder / "stdout", self._redactor, echo)
         captures = {"stdout": stdout, "stderr": self._stderr}
@@ -76,7 +69,7 @@ class Steps:
                 process,
                 self._scratch,
                 captures,
-                lambda: bool(self._stopped()),
+                lambda: bool(self._stopped(*limit)),
                 tethered=self._tethered,
             )
         finally:
@@ -84,17 +77,17 @@ class Steps:
         if exit_code == 0:
             return None
         # At a shutdown the job gets its SIGTERM as we get ours, and may end before we look.
-        return self._stopped() or self._failure(exit_code or 0, earlier)
+        return self._stopped(*limit) or self._failure(exit_code or 0, earlier)
 
-    def _stopped(self) -> Outcome | None:
+    def _stopped(self, deadline: float, timeout: float) -> Outcome | None:
         stop_signal = self._stop_signal()
         if stop_signal == signal.SIGINT or self._scratch.cancel.exists():
             return Outcome.cancelled()
         if stop_signal:
             reason = f"its worker got {_signal_name(stop_signal)}, as at a shutdown"
             return Outcome(Status.INTERRUPTED, Reason.WORKER_STOPPED, reason)
-        if self.seconds_left <= 0:
-            reason = f"killed after its timeout of {format_duration(self._timeout)}"
+        if time.monotonic() >= deadline:
+            reason = f"killed after its timeout of {format_duration(timeout)}"
             return Outcome(Status.TIMEOUT, Reason.TIMEOUT, reason)
         return None
 

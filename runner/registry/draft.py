@@ -11,8 +11,7 @@ from runner.base.files import write_atomically
 from runner.base.home import Home
 from runner.ledger.database import Transaction
 from runner.plugins.catalog import Catalog
-from runner.plugins.fields import JobField
-from runner.registry.hooks import link_fields, pause_fields
+from runner.registry.hooks import link_fields, registry_hooks
 from runner.registry.validate import Registry, no_such_job, validate
 
 
@@ -39,7 +38,7 @@ class Draft:
 
     def one(self, name: str) -> dict[str, Any]:
         """The job as written, to be changed in place."""
-        job, *twins = self._all(name)
+        job, *twins = self.all(name)
         if twins:
             raise RunnerError(f'several jobs are named "{name}"; rename one in registry.json')
         self.must_be_valid.add(name)
@@ -55,58 +54,40 @@ class Draft:
             self.renames.append((old, new))
 
     def remove(self, name: str) -> None:
-        gone = set(map(id, self._all(name)))
+        gone = set(map(id, self.all(name)))
         self.document["jobs"] = [job for job in self.document["jobs"] if id(job) not in gone]
 
     def dependants_of(self, name: str) -> list[str]:
         """The jobs that name this one."""
-        shared = self._defaults
+        shared = self.defaults
         named = ((name_of(job), job) for job in self.document["jobs"])
         return [own for own, job in named if own and name in _links(shared | job)]
 
     def set_enabled(self, name: str, enabled: bool) -> None:
-        for job in self._all(name):
+        for job in self.all(name):
             job["enabled"] = enabled
-            self.end_timed_pause(job)
+            for feature in registry_hooks():
+                feature.enabled_set(job, self.defaults, self.plugins)
         if enabled:
             self.must_be_valid.add(name)
-
-    def pause_by(self, name: str, field: str, value: Any) -> None:
-        """Pauses a job by one of the `pause_fields`, in place of any other pause."""
-        for job in self._all(name):
-            job.pop("enabled", None)
-            if self._defaults.get("enabled") is not None:
-                job["enabled"] = True
-            job[field] = value
-
-    def end_timed_pause(self, job: dict[str, Any]) -> None:
-        for field in filter(self.is_pause_field, pause_fields().keys() & (self._defaults | job)):
-            job.pop(field, None)
-            if field in self._defaults:
-                job[field] = False
-
-    def is_pause_field(self, name: str) -> bool:
-        """False too if a plugin has a field of that name."""
-        ours = pause_fields().get(name)
-        return ours is not None and self._plugins.of(JobField).get(name) is ours
 
     def zone_of(self, job: dict[str, Any]) -> ZoneInfo:
         trial = validate(self.document | {"jobs": [job]}, self._home)
         return (trial.entries[0].as_read or trial.settings).zone
 
     @cached_property
-    def _plugins(self) -> Catalog:
+    def plugins(self) -> Catalog:
         return validate(self.document | {"jobs": []}, self._home).plugins
 
     @property
-    def _defaults(self) -> dict[str, Any]:
+    def defaults(self) -> dict[str, Any]:
         defaults = self.document.get("defaults")
         return defaults if isinstance(defaults, dict) else {}
 
     def has(self, name: str) -> bool:
         return name in map(name_of, self.document["jobs"])
 
-    def _all(self, name: str) -> list[dict[str, Any]]:
+    def all(self, name: str) -> list[dict[str, Any]]:
         jobs = self.document["jobs"]
         if found := [job for job in jobs if name_of(job) == name]:
             return found

@@ -10,6 +10,7 @@ from runner.model.settings import Settings
 from runner.plugins.catalog import Catalog
 from runner.plugins.features import feature_hooks
 from runner.plugins.fields import JobField, Setting
+from runner.registry.entry import Entry
 
 
 class RegistryHooks:
@@ -18,7 +19,6 @@ class RegistryHooks:
     job_fields: tuple[JobField, ...] = ()
     settings: tuple[Setting, ...] = ()
     link_fields: tuple[str, ...] = ()  # The job fields that hold names of other jobs.
-    pause_fields: tuple[JobField, ...] = ()  # Those that pausing or resuming a job replaces.
 
     def complete_settings(self, values: dict[str, Any], plugins: Catalog) -> Iterable[Problem]:
         return ()
@@ -36,9 +36,12 @@ class RegistryHooks:
         """Yields each mistake in `link_fields` with its job. `jobs` includes the invalid ones."""
         return ()
 
-    def pause_ends(self, jobs: list[Job]) -> Iterable[tuple[str, int]]:
-        """Yields each job that is paused before some time, past or to come, with that time."""
+    def apply_time(self, entries: list[Entry], now: float) -> Iterable[int]:
+        """Changes the entries whose meaning depends on the time. Returns when it changes."""
         return ()
+
+    def enabled_set(self, job: dict[str, Any], defaults: dict[str, Any], plugins: Catalog) -> None:
+        """A command sets `enabled` of this job, which is given as written and may be changed."""
 
     def derive_settings(self, jobs: list[Job]) -> dict[str, Any]:
         """Facts about all jobs, the invalid too, for workers, which do not read the registry."""
@@ -52,7 +55,3 @@ def registry_hooks() -> list[RegistryHooks]:
 
 def link_fields() -> set[str]:
     return {name for feature in registry_hooks() for name in feature.link_fields}
-
-
-def pause_fields() -> dict[str, JobField]:
-    return {field.name: field for feature in registry_hooks() for field in feature.pause_fields}

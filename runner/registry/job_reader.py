@@ -14,6 +14,7 @@ from runner.plugins.catalog import Catalog
 from runner.plugins.extensions import Executor
 from runner.plugins.fields import JobField, Setting
 from runner.registry.core_fields import JOB_FIELDS
+from runner.registry.entry import Entry
 from runner.registry.field_reader import as_stored, placed, read_fields, without_cleared
 from runner.registry.hooks import registry_hooks
 from runner.registry.job_checks import check_job
@@ -21,25 +22,6 @@ from runner.registry.targets import resolve_targets
 from runner.schedules.forms import parse_schedule
 
 _CORE_JOB_FIELDS = {field.name: field for field in JOB_FIELDS}
-
-
-class Entry(msgspec.Struct):
-    """One element of `jobs`. `job` is None if it has an error."""
-
-    place: str
-    written: Any
-    name: str | None
-    job: Job | None
-    problems: list[Problem]
-    as_read: Job | None = None  # As much of the job as could be read, also if it is invalid.
-    limits: list[Limit] = []
-    digest: str = ""  # Of all that decides what was read.
-    paused_until: int | None = None  # Set while a pause that ends by itself lasts.
-
-    @property
-    def is_paused(self) -> bool:
-        is_disabled = isinstance(self.written, dict) and self.written.get("enabled") is False
-        return is_disabled or self.paused_until is not None
 
 
 class JobReader:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from runner import idle
 from runner.base.errors import BrokenRegistry, RunnerError, did_you_mean
 from runner.base.home import Home
+from runner.base.times import Period
 from runner.model.decisions import Limit
 from runner.model.job import Job
 from runner.model.problem import Problem, errors_in
@@ -21,9 +22,10 @@ from runner.plugins.fields import Field, Setting, Words, words
 from runner.plugins.loading import load_plugins
 from runner.registry.core_fields import SETTINGS
 from runner.registry.document import read_document
+from runner.registry.entry import Entry
 from runner.registry.field_reader import as_stored, placed, read_fields, without_cleared
 from runner.registry.hooks import registry_hooks
-from runner.registry.job_reader import Entry, JobReader
+from runner.registry.job_reader import JobReader
 from runner.registry.targets import resolve_targets
 from runner.secrets import VARIABLE
 
@@ -40,17 +42,11 @@ class Registry(msgspec.Struct):
     plugins: Catalog
     entries: list[Entry]
     file_problems: list[Problem]  # Outside any job. An error here makes the file unusable.
-    # Outside this span of time, the same file means something else.
-    holds_since: int | None = None
-    holds_until: int | None = None
+    valid: Period = Period()  # Outside it, the same file means something else.
 
     @property
     def jobs(self) -> list[Job]:
         return [entry.job for entry in self.entries if entry.job]
-
-    @property
-    def pause_ends(self) -> dict[str | None, int]:
-        return {entry.name: entry.paused_until for entry in self.entries if entry.paused_until}
 
     @property
     def problems(self) -> list[Problem]:
@@ -110,8 +106,9 @@ def validate(
     entries = _read_jobs(reader, document, home, settings.timezone, known.checked)
     _invalidate_duplicates(entries)
     _check_links(entries)
-    span = _apply_pauses(entries, time.time() if now is None else now)
-    registry = Registry(settings, plugins, entries, problems, *span)
+    now = time.time() if now is None else now
+    changes = [at for feature in registry_hooks() for at in feature.apply_time(entries, now)]
+    registry = Registry(settings, plugins, entries, problems, Period.around(now, changes))
     registry.settings = replace(
         settings, fields=as_stored(settings.fields), **_derived_settings(registry, document)
     )
@@ -209,19 +206,6 @@ def _check_links(entries: list[Entry]) -> None:
             if entry := by_name.get(name):
                 entry.problems += placed([problem], entry.place, name)
                 entry.job = None
-
-
-def _apply_pauses(entries: list[Entry], now: float) -> tuple[int | None, int | None]:
-    """Returns when the last pause has ended, and when the next will."""
-    jobs = [entry.as_read for entry in entries if entry.as_read and entry.as_read.enabled]
-    ends = {name: end for feature in registry_hooks() for name, end in feature.pause_ends(jobs)}
-    for entry in entries if ends else ():
-        if entry.name in ends and entry.as_read and now < ends[entry.name]:
-            entry.paused_until = ends[entry.name]
-            entry.as_read = replace(entry.as_read, enabled=False)
-            entry.job = entry.job and entry.as_read
-    past = max((end for end in ends.values() if end <= now), default=None)
-    return past, min((end for end in ends.values() if end > now), default=None)
 
 
 def _invalidate_duplicates(entries: list[Entry]) -> None:

@@ -15,7 +15,7 @@ from runner.ledger.history import last_started, outcomes_by_hour, recent_outcome
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
 from runner.model.slots import is_always_quiet, upcoming
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.registry.validate import Registry, load_registry
 from runner.schedules.forms import Reboot
 from runner.secrets import Secrets, hide_credentials, without_secrets
@@ -28,6 +28,10 @@ def job_row(home: Home, ledger: Ledger, name: str) -> JobRow | None:
     if not row:
         load_registry(home).entry(name)
     return row
+
+
+def pause_ends(registry: Registry) -> dict[str | None, int]:
+    return {entry.name: entry.paused_until for entry in registry.entries if entry.paused_until}
 
 
 def slots_ahead(

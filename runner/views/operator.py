@@ -21,7 +21,7 @@ from runner.model.lifecycle import LIVE, Status
 from runner.plugins.boundary import failure_of, handling_failures
 from runner.plugins.catalog import Plugin
 from runner.process.scratch import Scratch
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.registry.validate import Registry
 from runner.secrets import Secrets
 from runner.views import jobs as job_views

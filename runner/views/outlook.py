@@ -13,7 +13,7 @@ from runner.model.job import Job
 from runner.model.settings import Settings
 from runner.registry.validate import Registry
 from runner.schedules.forms import Cron
-from runner.views.jobs import slots_ahead
+from runner.views.jobs import pause_ends, slots_ahead
 
 _RUNS_AVERAGED = 50
 
@@ -22,12 +22,12 @@ def outlook(
     ledger: Ledger, registry: Registry, jobs: list[Job], start: int, step: int, cells: int
 ) -> dict[str, Any]:
     """The result of `plan --week --json`. Each job's `cells` count its slots in each step."""
-    end, settings, pause_ends = start + step * cells, registry.settings, registry.pause_ends
+    end, settings, ends = start + step * cells, registry.settings, pause_ends(registry)
     rows: list[dict[str, Any]] = []
     starts: Counter[tuple[int, bool]] = Counter()
     known: dict[object, list[int]] = {}  # Many jobs share a schedule.
     for job in jobs:
-        resumes, counted = pause_ends.get(job.name), job.max_runs and job.name
+        resumes, counted = ends.get(job.name), job.max_runs and job.name
         key = job.schedule, job.timezone, job.quiet_hours, job.enabled, counted, resumes
         if key not in known:
             known[key] = list(takewhile(end.__gt__, slots_ahead(job, ledger, start, resumes)))

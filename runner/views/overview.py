@@ -6,7 +6,7 @@ from runner.engine.history import entry_of
 from runner.ledger.database import Ledger
 from runner.ledger.history import last_failure
 from runner.ledger.jobs import JobState
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.registry.validate import Registry
 from runner.views.health import Health
 from runner.views.jobs import Summaries, recent_runs

@@ -10,7 +10,7 @@ from runner.ledger.jobs import JobState
 from runner.model.job import Job
 from runner.model.lifecycle import FAILURES, Status
 from runner.model.run import Reason
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.views.advice import ADVICE
 from runner.views.health import Health
 from runner.views.story import Story
@@ -58,6 +58,8 @@ def _state_in_words(
         return f"It is well: {_named(result)} succeeded at {_time(result['finished_at'], job)}."
     if state == "well":
         return "It is well." if story.verdict == Status.OK and not story.step else None
+    if state == "undelivered":
+        return f"It has output that was not delivered: {reason}."
     if state in ("overdue", "stuck"):
         return f"It is {state}: {reason}."
     return None if health["ok"] or state == "flagged" else f"It is {state}."

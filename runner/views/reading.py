@@ -24,7 +24,11 @@ class RegistryReader:
     def read(self) -> Registry:
         home, now = self._home, time.time()
         fingerprint = idle.fingerprint(str(home.root))
-        if self._last and self._last[0] == fingerprint and _holds_at(last := self._last[1], now):
+        if (
+            self._last
+            and self._last[0] == fingerprint
+            and (last := self._last[1]).valid.includes(now)
+        ):
             # A catalog notes its plugins' faults, so each look needs its own.
             disabled, installed = last.settings.disabled_plugins, last.plugins.installed
             return replace(last, plugins=load_plugins(home, disabled, installed=installed))
@@ -39,7 +43,3 @@ class RegistryReader:
         if is_stable and not registry.plugins.troubles():
             self._last = fingerprint, registry
         return registry
-
-
-def _holds_at(registry: Registry, now: float) -> bool:
-    return (registry.holds_since or now) <= now < (registry.holds_until or now + 1)

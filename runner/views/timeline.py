@@ -10,7 +10,7 @@ from runner.base.times import iso
 from runner.ledger.database import Ledger
 from runner.ledger.history import outcomes_by_slot
 from runner.ledger.jobs import JobRow
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.views.jobs import next_slots, slots_ahead
 
 

@@ -14,7 +14,7 @@ from runner.model.problem import Problem
 from runner.model.slots import why_no_slots
 from runner.plugins.context import Context
 from runner.plugins.prepare import prepare_executor
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.registry.targets import open_transport
 from runner.registry.validate import Registry
 from runner.secrets import Secrets, hide_credentials

@@ -14,7 +14,7 @@ from runner.ledger.jobs import JobState
 from runner.model.job import LOCAL, Job
 from runner.model.lifecycle import Status
 from runner.model.run import Reason, Trigger
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.views.advice import ADVICE, UNKNOWN_FAILURE
 from runner.views.hooks import view_hooks
 from runner.views.jobs import other_starts

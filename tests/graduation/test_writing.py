@@ -79,7 +79,7 @@ def test_without_a_sandbox_it_waits_for_a_person(disk, home, models):
     witness = home.path / "ran"
     models.script = [fenced(f"open({str(witness)!r}, 'w')\n{RIGHT}")]
     assert "--accept" in disk.graduate(exits=1).stderr
-    assert "--accept" in disk.graduate("--script", "var/drafts/a.py", exits=1).stderr
+    assert "--accept" in disk.graduate("--script", "var/drafts/job-1.py", exits=1).stderr
     assert "sys.exit(75)" in disk.graduate("--accept", exits=1).stdout
     assert not witness.exists()
     disk.graduate("--accept", "--yes")

@@ -29,7 +29,7 @@ def answer(
 
     candidate = Candidate(job, runtime.home.root / script.path, script.is_accepted)
     said = candidate.answer(runtime, attempt.steps, attempt.run.id, attempt.run.slot, fed)
-    own = StepOutput(said.text, said.silence, "markdown", is_trusted=False, is_verified=True)
+    own = StepOutput(said.text, said.silence, "markdown", is_trusted=False)
     if script.is_promoted and not said.failure:
         said = _if_as_expected(attempt, own, said)
     if said.failure:
@@ -59,7 +59,6 @@ def answer(
 def _verified(attempt: Attempt, reply: StepOutput) -> StepOutput:
     """A reply that fails the job's checks says nothing for or against the script."""
     verify(attempt, reply)
-    reply.is_verified = True
     return reply
 
 

@@ -55,8 +55,8 @@ class Candidate(NamedTuple):
             process = replace(self._process(self.context(runtime, run_id, slot)), stdin=fed)
         except (JobError, OSError) as error:
             return Answer(failure=f"could not start: {error}")
-        with steps.at_most(min(MOST_SECONDS, steps.seconds_left / 3)):
-            ending = steps.run(process, is_last=False)
+        timeout = min(MOST_SECONDS, steps.seconds_left / 3)  # The model may need the rest.
+        ending = steps.run(process, is_last=False, timeout=timeout)
         if not ending:
             return Answer(*apply_silence(steps.logs["stdout"], self.job.silence))
         if ending.status in (Status.CANCELLED, Status.INTERRUPTED):

@@ -40,8 +40,8 @@ class Graduate:
 
     @property
     def draft(self) -> Path:
-        """Where a model's script waits until it has passed."""
-        return self._home.var / "drafts" / f"{slug(self.job.name)}.py"
+        """Where a model's script waits until it has passed. The id outlasts a rename."""
+        return self._home.var / "drafts" / f"job-{self.row.id}.py"
 
     @property
     def has_sandbox(self) -> bool:

@@ -1,19 +1,36 @@
-"""When each pause ends."""
+"""Pausing the jobs whose pause has not ended."""
 
 import math
-from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
 
 from runner.base.times import MINUTE, parse_instant
 from runner.features.timed_pauses.plugin import PAUSED_UNTIL
-from runner.model.job import Job
+from runner.plugins.catalog import Catalog
+from runner.plugins.fields import JobField
+from runner.registry.entry import Entry
 from runner.registry.hooks import RegistryHooks
 
 
 class TimedPauses(RegistryHooks):
-    pause_fields = (PAUSED_UNTIL,)
-
-    def pause_ends(self, jobs: list[Job]) -> Iterator[tuple[str, int]]:
-        for job in jobs:
-            if until := PAUSED_UNTIL.of(job):
+    def apply_time(self, entries: list[Entry], now: float) -> list[int]:
+        ends = []
+        for entry in entries:
+            job = entry.as_read
+            if job and job.enabled and entry.name and (until := PAUSED_UNTIL.of(job)):
                 # A job starts at a whole minute, and none of that may lie in the pause.
-                yield job.name, math.ceil(parse_instant(until, job.zone) / MINUTE) * MINUTE
+                ends.append(end := math.ceil(parse_instant(until, job.zone) / MINUTE) * MINUTE)
+                if now < end:
+                    entry.paused_until, entry.digest = end, ""
+                    entry.as_read = replace(job, enabled=False)
+                    entry.job = entry.job and entry.as_read
+        return ends
+
+    def enabled_set(self, job: dict[str, Any], defaults: dict[str, Any], plugins: Catalog) -> None:
+        """Pausing for good and resuming both replace a timed pause."""
+        name = PAUSED_UNTIL.name
+        if plugins.of(JobField)[name] is PAUSED_UNTIL:  # A plugin may have taken the name.
+            job.pop(name, None)
+            if name in defaults:
+                job[name] = False
