@@ -7,7 +7,7 @@ from runner import __version__ as VERSION
 from runner.base.errors import DeliveryError, JobError, RunnerError, did_you_mean
 from runner.base.extras import import_extra
 from runner.base.files import write_atomically
-from runner.base.text import without_terminal_codes
+from runner.base.text import dollars, without_terminal_codes
 from runner.base.times import format_duration, parse_duration, zone_named
 from runner.http import Reply, check_url
 from runner.meter import Reservation, Usage
@@ -100,6 +100,7 @@ __all__ = [
     "collector",
     "delivery",
     "did_you_mean",
+    "dollars",
     "exact_text",
     "executor",
     "format_duration",

@@ -15,6 +15,7 @@ import orjson
 _COLOURS = {
     **dict.fromkeys(("ok", "sent", "active"), "green"),
     **dict.fromkeys(("failed", "timeout", "interrupted", "dead", "invalid", "error"), "red"),
+    "undelivered": "red",
     **dict.fromkeys(("missed", "unknown", "pending", "warning", "paused"), "yellow"),
     **dict.fromkeys(("failing", "stale", "overdue", "stuck", "flagged", "held up"), "red"),
     **dict.fromkeys(("running", "queued"), "cyan"),

@@ -88,6 +88,12 @@ class Messages:
         ).fetchone()
         return {key: int(count) for key, count in dict(row).items()}
 
+    def dead_by_job(self) -> dict[int, str]:
+        """For each job whose runs have dead messages, the error of the newest."""
+        query = """SELECT job, error FROM messages JOIN runs ON runs.id = run
+                   WHERE content IS NOT NULL AND messages.status = 'dead' ORDER BY messages.id"""
+        return dict(self._db.query(query).fetchall())
+
     def state(self, message_id: int) -> sqlite3.Row:
         query = "SELECT id, target, status, attempts, error FROM messages WHERE id = ?"
         row: sqlite3.Row = self._db.query(query, message_id).fetchone()

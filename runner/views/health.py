@@ -18,7 +18,7 @@ from runner.model.lifecycle import FAILURES, Status
 from runner.model.problem import Finding
 from runner.model.run import Reason, Run
 from runner.plugins.boundary import handling_failures
-from runner.registry.job_reader import Entry
+from runner.registry.entry import Entry
 from runner.registry.validate import Registry
 from runner.secrets import Secrets
 from runner.views.hooks import Ailment, view_hooks
@@ -81,6 +81,10 @@ class Health:
             if run.status is Status.RUNNING and is_overdue(self._home, run):
                 name = self._ledger.jobs.get(run.job_id).name
                 yield Ailment(name, "stuck", "it is far past its timeout")
+        dead = self._ledger.messages.dead_by_job()
+        for row, job in self.active:
+            if row.id in dead:
+                yield Ailment(job.name, "undelivered", f"a message is dead: {dead[row.id]}")
         for finding in self.findings:
             if finding.status in ("warning", "error"):
                 yield Ailment(finding.job, "flagged", finding.message)

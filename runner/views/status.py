@@ -119,7 +119,7 @@ def _about_jobs(ailments: list[Ailment]) -> Iterator[str]:
             sentences.append(reason)
         elif state == "stuck":
             sentences.append(f'"{job}" is far past its timeout.')
-        else:
+        elif state != "undelivered":  # The dead messages are counted instead.
             counts[state] += 1
     yield from (_counted(number, "job", state) for state, number in counts.items())
     yield from sentences

@@ -74,6 +74,21 @@ def test_later_messages_wait_behind_a_failing_one_but_not_behind_a_dead_one(home
     assert texts(telegram) == ["2", "3", "1"]
 
 
+def test_a_job_is_not_well_while_its_message_is_dead(home, telegram):
+    telegram.faults.append(telegram.bad_request())
+    reporting(home, "news", f"telegram:{telegram.chat}", {"alert": "file:alerts"})
+    home.tick(at("08:00"))
+    [job] = home.json("list")
+    assert (job["health"]["ok"], job["health"]["state"]) == (False, "undelivered")
+    assert "It has output that was not delivered" in home.cli("why", job["name"]).stdout
+    assert [each for each in home.json("status", exits=1)["attention"] if "tick" not in each] == [
+        "1 message is dead."
+    ]
+    [dead] = home.json("outbox")
+    home.cli("outbox", "retry", str(dead["id"]))
+    assert home.json("list")[0]["health"]["state"] == "well"
+
+
 def test_a_dropped_message_is_never_sent_and_frees_its_target(home, telegram):
     telegram.faults.append(telegram.server_error())
     reporting(home, "old", f"telegram:{telegram.chat}")

@@ -10,6 +10,7 @@ from flask import abort, flash, g, redirect, request, url_for
 from werkzeug import Response
 
 from runner.api import RunnerError
+from runner_builtins.operator.dashboard.numbers import number_in
 
 Form = Mapping[str, str]
 _FORMS_REMEMBERED = 1000
@@ -50,25 +51,20 @@ def _carry_out(form: Form) -> Done:
 def _page_of(form: Form) -> str:
     if form["action"] in ("retry", "drop"):
         return url_for("outbox", page=form.get("page"))
-    if run_id := _number(form, "run"):
+    if run_id := number_in(form, "run"):
         return url_for("run", run_id=run_id)
     if form["action"] in ("approve", "deny"):
         return url_for("overview")
     return url_for("job", name=form.get("subject", ""))
 
 
-def _number(form: Form, key: str) -> int | None:
-    text = form.get(key, "")
-    return int(text) if text.isdecimal() and len(text) < 19 else None
-
-
 def _run_shown(form: Form) -> int | None:
     """That of a run's page, or the live one of a job's page."""
-    return _number(form, "run") or _number(form, "live")
+    return number_in(form, "run") or number_in(form, "live")
 
 
 def _run(job: str, form: Form) -> Done:
-    run_id = g.operator.start(job, _number(form, "run"))
+    run_id = g.operator.start(job, number_in(form, "run"))
     page = url_for("run", run_id=run_id) if "run" in form else None
     return Done(f"Started run {run_id}.", "busy", page)
 

@@ -12,12 +12,12 @@ from flask import g
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from runner.api import format_duration, without_terminal_codes, zone_named
+from runner.api import dollars, format_duration, without_terminal_codes, zone_named
 
 _TONES = {
     **dict.fromkeys(("failed", "timeout", "interrupted", "failing", "invalid", "dead"), "bad"),
     **dict.fromkeys(("missed", "unknown", "overdue", "held up", "pending"), "warn"),
-    **dict.fromkeys(("stale", "stuck"), "bad"),
+    **dict.fromkeys(("stale", "stuck", "undelivered"), "bad"),
     **dict.fromkeys(("flagged", "retrying"), "warn"),
     **dict.fromkeys(("running", "queued", "held"), "busy"),
     **dict.fromkeys(("ok", "sent", "active"), "good"),
@@ -77,12 +77,6 @@ def cost_of(run: dict[str, Any]) -> float | None:
     if run["usage"]:
         return cast(float | None, run["usage"].get("cost_usd"))
     return None if seconds_of(run) is None else 0.0
-
-
-def dollars(usd: float | None) -> str:
-    if usd is None:
-        return "unknown"
-    return f"{'-' * (usd < 0)}${abs(usd):,.{4 if 0 < abs(usd) < 1 else 2}f}"
 
 
 def typical(values: Iterable[float | None]) -> float | None:

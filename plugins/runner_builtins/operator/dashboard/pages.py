@@ -7,6 +7,7 @@ from flask import g, render_template, request
 
 from runner.api import RunnerError
 from runner_builtins.operator.dashboard import arcs, axis
+from runner_builtins.operator.dashboard.numbers import number_in
 
 Json = dict[str, Any]
 PAGE = 50  # Jobs, runs, events or messages.
@@ -67,7 +68,7 @@ def flow() -> str:
 
 
 def events() -> str:
-    runs = g.operator.events(PAGE + 1, _number("before"))
+    runs = g.operator.events(PAGE + 1, number_in(request.args, "before"))
     return render_template("events.html", runs=runs[:PAGE], has_older=len(runs) > PAGE)
 
 
@@ -89,7 +90,9 @@ def job() -> str:
     except RunnerError:  # It has been removed, or the registry is broken.
         details, feeds = None, []
     statuses = _BAD if request.args.get("only") == "failures" else ()
-    runs = operator.history(name, limit=PAGE + 1, statuses=statuses, before_id=_number("before"))
+    runs = operator.history(
+        name, limit=PAGE + 1, statuses=statuses, before_id=number_in(request.args, "before")
+    )
     return render_template(
         "job.html",
         job=details,
@@ -104,7 +107,7 @@ def job() -> str:
 
 
 def run(run_id: int) -> str:
-    entry = g.operator.run(run_id, attempt := _number("attempt"))
+    entry = g.operator.run(run_id, attempt := number_in(request.args, "attempt"))
     if attempt and attempt > entry["attempt"]:
         raise RunnerError(f"run {run_id} has no attempt {attempt}")
     is_asking = entry.get("approval") and entry["status"] in _LIVE
@@ -131,10 +134,5 @@ def _pictures(groups: list[list[Json]]) -> list[Json]:
 
 
 def _paging() -> Json:
-    page = _number("page") or 1
+    page = number_in(request.args, "page") or 1
     return {"page": page, "offset": (page - 1) * PAGE, "page_size": PAGE}
-
-
-def _number(name: str) -> int | None:
-    number = request.args.get(name, type=int)
-    return number if number and 0 < number < 2**50 else None
