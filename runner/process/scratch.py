@@ -47,10 +47,10 @@ class Scratch:
         except FileExistsError:
             self.remove()
             os.mkdir(self.folder)
-        os.mkdir(self.output)
 
     def fill(self, checkpoint: bytes, event: bytes | None) -> None:
-        """Writes the files that a job's environment names."""
+        """Makes what a job's environment names. Other workers wait for `create`, not for this."""
+        os.mkdir(self.output)
         self.checkpoint.write_bytes(checkpoint)
         self.context.write_bytes(b"")
         if event:
