@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from fakes.discord import Discord
@@ -8,6 +10,9 @@ from support.chats import EVERY_REMOTE, Receiver, connect
 from support.web import Site
 
 pytest_plugins = ["support.warm.plugin"]
+
+# In the background of a shell the suite ignores SIGINT, and its children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

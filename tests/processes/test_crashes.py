@@ -82,8 +82,6 @@ def test_a_worker_that_is_told_to_stop_ends_its_job_and_records_it(home):
 @pytest.mark.slow
 def test_ctrl_c_ends_a_manual_run_and_its_script(home):
     home.add_job("a", command=HOLD)
-    # In the background of a shell the suite ignores SIGINT, and its children would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     run = start(home, "run", "a")
     [script] = held_pids(home)
     run.send_signal(signal.SIGINT)
