@@ -75,7 +75,7 @@ bench-day: $(VENV)/.test
 	$(PYTHON) -m venv $(BENCH)/agent
 	$(BENCH)/agent/bin/pip uninstall -q -y tickrunner
 	$(BENCH)/agent/bin/pip install -q "$$(echo $(BENCH)/wheel/*.whl)[agent]"
-	PYTHONPATH=tests $(BIN)/python benchmarks/day.py $(VENV) $(ARGS)
+	PYTHONPATH=tests $(BIN)/python benchmarks/day $(VENV) $(ARGS)
 
 chaos: $(VENV)/.test
 	$(CHAOS) --seed 1 2 3 4 --kills 2500 $(ARGS)

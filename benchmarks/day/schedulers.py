@@ -6,8 +6,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from day_jobs import WEEK, Job
-from day_tree import wait_for
+from jobs import WEEK, Job
+from process_tree import wait_for
 
 # Run once beforehand, so that what a program loads on first use counts as start-up.
 WARM_UP = [Job("warmmessage", "message", WEEK, 0), Job("warmmodel", "model", WEEK, 0)]

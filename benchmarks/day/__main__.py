@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from statistics import mean, median
 
-from day_jobs import EXTRA_RUNS_A_DAY, KINDS, cpu_of_a_day, extra_runs, typical_minutes
-from day_trial import CONTENDERS
+from jobs import EXTRA_RUNS_A_DAY, KINDS, cpu_of_a_day, extra_runs, typical_minutes
+from trial import CONTENDERS
 
 COLUMNS = ["tickrunner", "hermes", "openclaw", "yacron", "cron"]
 # Only loopback, mounts of its own, and nothing left running when the trial ends.
@@ -34,7 +34,7 @@ def start(name, venvs, home, length):
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir(parents=True)
     limit = ["timeout", "--foreground", "--signal=KILL", str(START_UP_LIMIT + 60 * length)]
-    program = [sys.executable, Path(__file__).with_name("day_trial.py")]
+    program = [sys.executable, Path(__file__).with_name("trial.py")]
     argv = [*limit, *ISOLATED, *program, name, venvs, home, str(length)]
     trial = subprocess.Popen(argv, stdout=subprocess.PIPE, text=True)
     return trial, trial.stdout.readline()

@@ -6,8 +6,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 
-from day_schedulers import WARM_UP, Scheduler
-from day_tree import wait_for
+from process_tree import wait_for
+from schedulers import WARM_UP, Scheduler
 
 # The functions behind `hermes cron`, whose own start would cost a second for each job.
 HERMES_JOBS = """

@@ -1,4 +1,4 @@
-"""Measures one contender for day.py, as the first process of new namespaces.
+"""Measures one contender for __main__.py, as the first process of new namespaces.
 
 It prints an empty line when its last runs are over, and then its figures as JSON.
 """
@@ -13,11 +13,11 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
-import day_tree as tree
-from day_gateways import Hermes, OpenClaw
-from day_jobs import JOBS, typical_minutes
-from day_schedulers import Cron, Tickrunner, Yacron
-from day_services import Chat, Model
+import process_tree as tree
+from gateways import Hermes, OpenClaw
+from jobs import JOBS, typical_minutes
+from schedulers import Cron, Tickrunner, Yacron
+from services import Chat, Model
 
 # The slowest to start is first, since the others start during the last minute of the one before.
 CONTENDERS = {
@@ -78,7 +78,9 @@ def measure(scheduler, length):
 
 if __name__ == "__main__":
     if os.getpid() != 1:
-        sys.exit("Run day.py, which gives this the namespaces that keep it off the real crontabs.")
+        sys.exit(
+            "Run `make bench-day`, whose namespaces keep this off the real crontabs."
+        )
     name, venvs, home, length = sys.argv[1:]
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True, timeout=10)
     with Chat() as chat, Model() as model:
