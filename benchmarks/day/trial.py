@@ -78,9 +78,7 @@ def measure(scheduler, length):
 
 if __name__ == "__main__":
     if os.getpid() != 1:
-        sys.exit(
-            "Run `make bench-day`, whose namespaces keep this off the real crontabs."
-        )
+        sys.exit("Run `make bench-day`, whose namespaces keep this off the real crontabs.")
     name, venvs, home, length = sys.argv[1:]
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True, timeout=10)
     with Chat() as chat, Model() as model:

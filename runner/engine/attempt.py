@@ -69,7 +69,9 @@ class Attempt:
         self.carry: dict[str, bytes] = {}  # What this one leaves, if it succeeds.
         self.scratch = Scratch(runtime.home, run.id)
         self.scratch.create()
-        if run.held_by and not held:
+        if held:  # Its work was done in an earlier attempt, so nothing fills the folder.
+            self.scratch.output.mkdir()
+        elif run.held_by:
             self.scratch.asking.touch()
         self.steps = Steps(
             self.scratch,

@@ -9,7 +9,7 @@ from runner.engine.hooks import features
 from runner.engine.observers import has_unreported_ends
 from runner.engine.runtime import Runtime
 from runner.engine.troubles import has_unreported_faults
-from runner.ledger.database import Transaction
+from runner.ledger.database import SIMULATED, Transaction
 from runner.ledger.jobs import DEFAULT_LANE
 from runner.model.decisions import Limit
 from runner.model.run import Run
@@ -66,7 +66,7 @@ def declare_idle(runtime: Runtime) -> None:
         fingerprint, since = ledger.get("fingerprint"), ledger.get("latest_tick")
         is_busy = ledger.runs.running() or has_unreported_ends(runtime)
         is_busy = is_busy or has_unreported_faults(runtime)
-        if is_busy or ledger.get("rehearsed") or not (fingerprint and since):
+        if is_busy or ledger.get(SIMULATED) or not (fingerprint and since):
             return
         wakes = [ledger.jobs.next_due(), ledger.runs.next_start(), ledger.messages.next_attempt()]
         wakes += [ledger.get("wake_at"), ledger.jobs.valid().until]

@@ -10,7 +10,7 @@ from runner.engine.claim import claim_due
 from runner.engine.manual import Busy, run_here
 from runner.engine.queue import can_run_here
 from runner.engine.runtime import Runtime
-from runner.ledger.database import Transaction
+from runner.ledger.database import SIMULATED, Transaction
 from runner.model.lifecycle import Status
 from runner.model.run import Run
 
@@ -21,7 +21,7 @@ def rehearse_due_slots(runtime: Runtime) -> list[int]:
     with runtime.ledger.transaction() as tx:
         entries = claim_due(tx, runtime.clock.now(), after_simulation=False)
         tx.runs.make_record_only(entries)
-        tx.put("rehearsed", True)
+        tx.put(SIMULATED, True)
     runtime.load_plugins()
     for run_id in entries:
         with suppress(Busy):

@@ -67,11 +67,11 @@ class Runtime:
         """They are read again when `.env` or the settings have changed."""
         file, settings = idle.identity(bytes(self.home.env_file)), self.settings
         # A second edit within the resolution of its timestamp would not show.
-        is_settled = not file or time.time_ns() - file[-1] > timestamp_resolution(file[-1])
+        is_stable = not file or time.time_ns() - file[-1] > timestamp_resolution(file[-1])
         if self._secrets and self._secrets[0] == (file, settings):
             return self._secrets[1]
         secrets = Secrets(self.home, settings)
-        self._secrets = ((file, settings), secrets) if is_settled else None
+        self._secrets = ((file, settings), secrets) if is_stable else None
         return secrets
 
     def in_background(self, work: Callable[[], object]) -> Thread:

@@ -10,7 +10,7 @@ from runner import idle
 from runner.base.errors import RunnerError
 from runner.base.files import timestamp_resolution
 from runner.base.home import Home
-from runner.base.times import MINUTE, Period, host_zone_name
+from runner.base.times import MINUTE, host_zone_name
 from runner.engine.cancel import cancel_queued
 from runner.engine.hooks import features
 from runner.engine.queue import lane_of
@@ -63,12 +63,6 @@ def refresh(runtime: Runtime, *, by_tick: bool = False) -> "Registry | None":
         if trustworthy and not may_recover:
             tx.put("fingerprint", fingerprint)
     return registry
-
-
-def read_again_at(tx: Transaction, at: float) -> None:
-    """Even if the file has not changed by then."""
-    since, until = tx.jobs.valid()
-    tx.jobs.set_valid(Period(since, min(at, until or at)))
 
 
 def known_to_ticks(home: Home, ledger: Ledger) -> "Known":
@@ -141,17 +135,17 @@ class Change(NamedTuple):
 
 
 def update_job(tx: Transaction, row: JobRow, change: Change, now: float) -> None:
-    state, job, lane, edited_at, is_recent = change
+    state, job, lane, edited_at, starts_then = change
     spec = msgspec.json.encode(job) if job else row.spec
     if (state, spec, lane) == (row.state, row.spec, row.lane):
         return
     has_moved = _is_rescheduled(row, job)
     if has_moved or state != row.state:
-        tx.jobs.log_change(row.id, edited_at if is_recent else now, state)
+        tx.jobs.log_change(row.id, edited_at if starts_then else now, state)
     if row.state in _STOPPED:
         row.active_since = now
     if has_moved or row.state in _STOPPED:
-        starts_at_edit = is_recent or (job and isinstance(job.schedule, Once))
+        starts_at_edit = starts_then or (job and isinstance(job.schedule, Once))
         row.next_slot, row.starts_at = None, edited_at if starts_at_edit else None
     if job:
         for feature in features() if row.spec else ():

@@ -24,6 +24,7 @@ from runner.engine.troubles import report_plugin_faults
 from runner.engine.watchdog import resume_stopped_workers
 from runner.engine.worker import warm_up, work
 from runner.ledger.anchor import Anchor
+from runner.ledger.database import SIMULATED
 from runner.model.problem import errors_in
 
 
@@ -101,11 +102,11 @@ def _enter_due_runs(runtime: Runtime, report: TickReport) -> bool:
     with runtime.ledger.transaction() as tx:
         now = clock.now()
         miss_late_runs(runtime, tx, now)
-        slots = claim_due(tx, now, after_simulation=tx.get("rehearsed") and not clock.simulated)
+        slots = claim_due(tx, now, after_simulation=tx.get(SIMULATED) and not clock.simulated)
         report.entries = slots + record_poll(runtime, tx, poll)
         for feature in features():
             feature.slots_claimed(runtime, tx, slots, healthy=not report.errors)
-        tx.put("rehearsed", clock.simulated)
+        tx.put(SIMULATED, clock.simulated)
         if not clock.simulated:
             tx.put("served_for_real", root)
         must_prune = not _simulates_on_real_home(runtime) and retention.is_due(runtime, tx, now)

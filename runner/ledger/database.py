@@ -26,6 +26,7 @@ from runner.ledger.runs import Runs
 from runner.ledger.schema import JSON_COLUMNS, MIGRATIONS, is_garbled
 from runner.model.settings import Settings
 
+SIMULATED = "rehearsed"  # This key is true if the last tick had --now or --no-deliver.
 _SMALL_BYTES = 4 << 20  # A ledger up to this size is checked in a few milliseconds.
 _decode_settings = lru_cache(1)(msgspec.json.Decoder(Settings).decode)  # Each run asks four times.
 
@@ -126,7 +127,7 @@ class Ledger(Reader):
 
     def present(self, now: float) -> float:
         """`now`, unless `tick --now` has taken this home further."""
-        return max(now, self.get("latest_tick", now) if self.get("rehearsed") else now)
+        return max(now, self.get("latest_tick", now) if self.get(SIMULATED) else now)
 
     def release_free_pages(self) -> None:
         self._db.executescript("PRAGMA incremental_vacuum")

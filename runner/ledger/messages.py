@@ -88,11 +88,13 @@ class Messages:
         ).fetchone()
         return {key: int(count) for key, count in dict(row).items()}
 
-    def dead_by_job(self) -> dict[int, str]:
-        """For each job whose runs have dead messages, the error of the newest."""
-        query = """SELECT job, error FROM messages JOIN runs ON runs.id = run
+    def newest_dead_by_job(self) -> dict[str, sqlite3.Row]:
+        """A message that belongs to no run, such as a question, goes by the job that it names."""
+        query = """SELECT messages.id, error, coalesce(name, iif(json_valid(CAST(content AS TEXT)),
+                       json_extract(CAST(content AS TEXT), '$.job'), NULL)) AS job
+                   FROM messages LEFT JOIN runs ON runs.id = run LEFT JOIN jobs ON jobs.id = job
                    WHERE content IS NOT NULL AND messages.status = 'dead' ORDER BY messages.id"""
-        return dict(self._db.query(query).fetchall())
+        return {row["job"]: row for row in self._db.query(query)}
 
     def state(self, message_id: int) -> sqlite3.Row:
         query = "SELECT id, target, status, attempts, error FROM messages WHERE id = ?"
@@ -172,11 +174,6 @@ class MessageWriter(Messages):
         """Sending was not attempted, because the home lacks a token or a plugin."""
         changes = "error = ?, not_before = ?, held = true, unconfirmed = ?"
         self._update(message, changes, error, until, message.unconfirmed)
-
-    def withhold_pending(self, why: str) -> None:
-        """They are sent only if a person retries them."""
-        query = "UPDATE messages SET status = 'dead', error = ? WHERE status = 'pending'"
-        self._tx.execute(query, why)
 
     def retry_unsendable(self) -> None:
         self._tx.execute("UPDATE messages SET not_before = 0 WHERE status = 'pending' AND held")

@@ -15,12 +15,6 @@ _MAY_START = """(jobs.state = 'active' OR jobs.state = 'paused'
                  AND (trigger = 'manual' OR is_past AND upstream IS NULL))"""
 
 
-class Output(msgspec.Struct):
-    job: str
-    at: float  # When the run ended; or its slot, if it made up for an old one.
-    text: str
-
-
 class Runs:
     def __init__(self, db: Reader) -> None:
         self._db = db
@@ -106,9 +100,6 @@ class Runs:
         """The highest id that a run has ever had."""
         return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'runs'") or 0)
 
-    def newest_id(self) -> int:
-        return int(self._db.value("SELECT coalesce(max(id), 0) FROM runs"))
-
     def claimed_at(self, run_id: int) -> float:
         return float(self._db.value("SELECT claimed_at FROM runs WHERE id = ?", run_id))
 
@@ -123,15 +114,6 @@ class Runs:
     def logs(self, run_id: int, attempt: int) -> dict[str, str]:
         query = "SELECT name, text FROM logs WHERE run = ? AND attempt = ?"
         return dict(self._db.query(query, run_id, attempt).fetchall())
-
-    def output_of(self, run_id: int) -> Output | None:
-        row = self._db.query(
-            f"""SELECT jobs.name, iif(is_past, slot, finished_at), text FROM runs {_WITH_JOBS}
-                JOIN logs ON run = runs.id AND logs.attempt = runs.attempt AND logs.name = 'output'
-                WHERE runs.id = ?""",
-            run_id,
-        ).fetchone()
-        return Output(*row) if row else None
 
     def last_with_output(self, job_id: int, latest_slot: float) -> Run | None:
         """The run that had real output for the latest slot up to this one."""

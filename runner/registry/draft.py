@@ -11,6 +11,7 @@ from runner.base.files import write_atomically
 from runner.base.home import Home
 from runner.ledger.database import Transaction
 from runner.plugins.catalog import Catalog
+from runner.plugins.fields import JobField
 from runner.registry.hooks import link_fields, registry_hooks
 from runner.registry.validate import Registry, no_such_job, validate
 
@@ -67,9 +68,13 @@ class Draft:
         for job in self.all(name):
             job["enabled"] = enabled
             for feature in registry_hooks():
-                feature.enabled_set(job, self.defaults, self.plugins)
+                feature.enabled_set(job, self.defaults, self.is_in_force)
         if enabled:
             self.must_be_valid.add(name)
+
+    def is_in_force(self, field: JobField) -> bool:
+        """False if a plugin has taken its name."""
+        return self.plugins.of(JobField).get(field.name) is field
 
     def zone_of(self, job: dict[str, Any]) -> ZoneInfo:
         trial = validate(self.document | {"jobs": [job]}, self._home)

@@ -1,6 +1,6 @@
 """How a feature takes part in reading the registry: by a subclass in its `fields.py`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,8 @@ from runner.plugins.catalog import Catalog
 from runner.plugins.features import feature_hooks
 from runner.plugins.fields import JobField, Setting
 from runner.registry.entry import Entry
+
+Written = dict[str, Any]
 
 
 class RegistryHooks:
@@ -40,8 +42,10 @@ class RegistryHooks:
         """Changes the entries whose meaning depends on the time. Returns when it changes."""
         return ()
 
-    def enabled_set(self, job: dict[str, Any], defaults: dict[str, Any], plugins: Catalog) -> None:
-        """A command sets `enabled` of this job, which is given as written and may be changed."""
+    def enabled_set(
+        self, job: Written, defaults: Written, is_in_force: Callable[[JobField], bool]
+    ) -> None:
+        """A command sets `enabled` of this job, which a hook may change further."""
 
     def derive_settings(self, jobs: list[Job]) -> dict[str, Any]:
         """Facts about all jobs, the invalid too, for workers, which do not read the registry."""

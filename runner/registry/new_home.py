@@ -33,10 +33,3 @@ def _create(path: Path, template_name: str, mode: int) -> bool:
     with open(descriptor, "w", encoding="utf-8") as file:
         file.write(template(template_name))
     return True
-
-
-def is_as_created(home: Home, path: Path) -> bool:
-    """Whether this is a file that `create_home` has made, and nobody has changed."""
-    name = str(path.relative_to(home.root))
-    templates = [files[name][0] for files in (FILES, EXAMPLE) if name in files]
-    return any(path.read_bytes() == template(each).encode() for each in templates)

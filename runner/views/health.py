@@ -81,10 +81,11 @@ class Health:
             if run.status is Status.RUNNING and is_overdue(self._home, run):
                 name = self._ledger.jobs.get(run.job_id).name
                 yield Ailment(name, "stuck", "it is far past its timeout")
-        dead = self._ledger.messages.dead_by_job()
-        for row, job in self.active:
-            if row.id in dead:
-                yield Ailment(job.name, "undelivered", f"a message is dead: {dead[row.id]}")
+        dead = self._ledger.messages.newest_dead_by_job()
+        for _, job in self.active:
+            if message := dead.get(job.name):
+                reason = f"its message {message['id']} is dead ({message['error']})"
+                yield Ailment(job.name, "undelivered", reason)
         for finding in self.findings:
             if finding.status in ("warning", "error"):
                 yield Ailment(finding.job, "flagged", finding.message)

@@ -59,7 +59,9 @@ def _state_in_words(
     if state == "well":
         return "It is well." if story.verdict == Status.OK and not story.step else None
     if state == "undelivered":
-        return f"It has output that was not delivered: {reason}."
+        if not any("runner outbox" in each for each in story.advice):
+            story.advice.insert(0, "See `runner outbox`, and `retry` or `drop` the message.")
+        return f"It needs attention: {reason}."
     if state in ("overdue", "stuck"):
         return f"It is {state}: {reason}."
     return None if health["ok"] or state == "flagged" else f"It is {state}."

@@ -229,3 +229,11 @@ def test_a_snooze_delays_what_is_still_wrong(home):
     home.write("a", "")
     home.tick(at("10:00"))
     assert "working again" in home.read("alerts")
+
+
+def test_a_question_that_reached_nobody_shows_on_its_job(home, telegram):
+    telegram.fault_for = lambda _: telegram.bad_request()
+    asking(home, "run", alert=f"telegram:{telegram.chat}")
+    home.tick(at("08:00"))
+    assert home.json("show", "a")["health"]["state"] == "undelivered"
+    assert "runner outbox" in home.cli("why", "a").stdout

@@ -80,11 +80,13 @@ def test_a_job_is_not_well_while_its_message_is_dead(home, telegram):
     home.tick(at("08:00"))
     [job] = home.json("list")
     assert (job["health"]["ok"], job["health"]["state"]) == (False, "undelivered")
-    assert "It has output that was not delivered" in home.cli("why", job["name"]).stdout
     assert [each for each in home.json("status", exits=1)["attention"] if "tick" not in each] == [
         "1 message is dead."
     ]
     [dead] = home.json("outbox")
+    home.cli("run", job["name"])
+    story = home.cli("why", job["name"]).stdout
+    assert f"its message {dead['id']} is dead" in story and "runner outbox" in story
     home.cli("outbox", "retry", str(dead["id"]))
     assert home.json("list")[0]["health"]["state"] == "well"
 

@@ -132,4 +132,4 @@ def test_nothing_can_be_written_outside_a_transaction(ledger):
         pass
     with ledger.transaction(), pytest.raises(RuntimeError, match="has ended"):
         enter(ended, 0)
-    assert len(ledger.jobs.all()) == 1 and ledger.runs.newest_id() == 0
+    assert len(ledger.jobs.all()) == 1 and ledger.runs.ids_given() == 0

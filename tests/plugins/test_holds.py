@@ -44,6 +44,16 @@ def test_a_run_stays_held_while_its_plugin_cannot_answer(home, hook, trouble):
     assert (lines(home, "out"), lines(home, "log")) == (["draft"], ["ran"])
 
 
+@BOTH
+def test_the_output_folder_exists_each_time_that_a_plugin_is_asked(home, hook):
+    holding(home, hook)
+    home.write("act", "os.listdir(ctx.env['RUNNER_OUTPUT_DIR'])")
+    home.tick(at("08:00"))
+    home.write("yes", "")
+    home.tick(at("08:01"))
+    assert lines(home, "out") == ["draft"]
+
+
 def test_a_held_message_attaches_its_own_saved_output(home, receiver):
     command = "echo report; echo MEDIA:state/r"
     holding(home, "runner_release", command, save_to="state/r", deliver=f"webhook:{receiver.url}")

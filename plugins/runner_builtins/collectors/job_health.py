@@ -18,9 +18,11 @@ def job_health(ctx: Context, report: bool = False) -> str:
         job, state, reason = each["job"], each["state"], each["reason"]
         if state == "invalid":
             lines.append(f"invalid: {reason}")
+        elif state in ("undelivered", "outbox"):
+            continue  # The messages are counted below.
         elif job:
             lines.append(f"{endings[job] if state == 'failing' else state}: {job}: {reason}")
-        elif state != "outbox":
+        else:
             lines.append(reason)
     if status["outbox"]["dead"] or status["outbox"]["stuck"]:
         waiting = Counter((each["status"], each["target"]) for each in ctx.operator.outbox())

@@ -16,7 +16,7 @@ from runner.model.slots import RUN, decide, slots_of_days
 
 MAX_SLOTS = 10_000
 NO_ENTRY, PRUNED, UPCOMING = "no entry", "pruned", "upcoming"
-SETTLED = (Status.OK, UPCOMING, *LIVE)
+NEEDS_NO_RUN = (Status.OK, UPCOMING, *LIVE)
 
 
 class Slot(NamedTuple):
@@ -24,7 +24,7 @@ class Slot(NamedTuple):
     state: str  # `ok` if any run for it has succeeded; else a status, or one of the words above.
 
     def is_owed(self, *, even_if_pruned: bool) -> bool:
-        return self.state not in SETTLED and (even_if_pruned or self.state != PRUNED)
+        return self.state not in NEEDS_NO_RUN and (even_if_pruned or self.state != PRUNED)
 
 
 def plan(ledger: Ledger, job: Job, first: date, last: date, now: float) -> list[Slot]:
@@ -49,7 +49,7 @@ def states_of(ledger: Ledger, row: JobRow, slots: list[int]) -> dict[int, str]:
     states: dict[int, str] = {}
     for first, last, state, _ in store.entries_between(ledger, row.id, slots[0], slots[-1]):
         for slot in slots[bisect_left(slots, first) : bisect_right(slots, last)]:
-            if states.get(slot) not in SETTLED:
+            if states.get(slot) not in NEEDS_NO_RUN:
                 states[slot] = state
     return states
 

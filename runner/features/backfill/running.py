@@ -8,7 +8,7 @@ from runner.base.times import MINUTE
 from runner.engine.history import entry_of
 from runner.engine.manual import Busy, run_now
 from runner.engine.runtime import Runtime
-from runner.features.backfill.plan import SETTLED, Slot, states_of
+from runner.features.backfill.plan import NEEDS_NO_RUN, Slot, states_of
 from runner.model.job import Job
 from runner.model.lifecycle import Status
 from runner.model.run import Reason
@@ -36,7 +36,7 @@ def _run_when_free(runtime: Runtime, job: Job, slot: int, deliver: bool) -> int 
     ledger, deadline = runtime.ledger, time.monotonic() + job.timeout + 2 * MINUTE
     while not runtime.stop_signal:
         row = ledger.jobs.named(job.name)
-        if row and states_of(ledger, row, [slot]).get(slot) in SETTLED:
+        if row and states_of(ledger, row, [slot]).get(slot) in NEEDS_NO_RUN:
             return None
         try:
             return run_now(runtime, job, slot, {}, "backfill", is_past=True, is_muted=not deliver)

@@ -7,6 +7,7 @@ from runner.base.times import start_of_minute
 from runner.engine.hooks import features
 from runner.engine.triggers import DOUBTED_EVENTS
 from runner.features.backup.reasons import GapReason
+from runner.features.backup.store import withhold_pending_messages
 from runner.ledger.database import Transaction
 from runner.ledger.jobs import UNSEEN, JobRow, JobState
 from runner.model.lifecycle import Status
@@ -24,7 +25,7 @@ def inherit(tx: Transaction, reason: GapReason, now: float) -> None:
     """Another ledger went on from this state, and has probably done what is still open here."""
     for run in tx.runs.all_live():
         write_off(tx, run, reason, now)
-    tx.messages.withhold_pending(f"withheld, as it may have been sent already ({reason} home)")
+    withhold_pending_messages(tx, f"withheld, as it may have been sent already ({reason} home)")
     for feature in features():
         feature.ledger_inherited(tx)
 

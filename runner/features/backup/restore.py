@@ -17,7 +17,8 @@ from runner.features.backup.archive import unpack
 from runner.features.backup.reasons import GapReason
 from runner.ledger.anchor import Anchor
 from runner.registry.document import read_document
-from runner.registry.new_home import EXAMPLE, is_as_created
+from runner.registry.new_home import EXAMPLE, FILES
+from runner.templates import template
 from runner.views.jobs import undelivered
 
 _STAGING = ".restoring-"
@@ -36,13 +37,13 @@ def restore(home: Home, file: Path, *, catch_up: bool) -> dict[str, Any]:
             runtime.ledger.check(whatever_its_size=True)
             report = _enter_gap(runtime, catch_up)
             zone = runtime.settings.zone
-        if home.env_file.exists() and not is_as_created(home, home.env_file):
+        if home.env_file.exists() and not _is_as_created(home, home.env_file):
             staged.env_file.unlink(missing_ok=True)
         _move_in(staged, home)
     return {
         "home": str(home.root),
         "taken_at": iso(taken_at, zone),
-        "has_env": home.env_file.exists() and not is_as_created(home, home.env_file),
+        "has_env": home.env_file.exists() and not _is_as_created(home, home.env_file),
         "old_timezone": zone.key if _changes_zone(home, zone) else None,
         **report,
     }
@@ -64,7 +65,7 @@ def _require_empty(home: Home) -> None:
         is_ours = path.relative_to(home.root).parts[0].startswith(_STAGING) or path == home.env_file
         is_folder = path.is_dir() and not path.is_symlink()
         is_ours |= is_unused and path.is_relative_to(home.var)
-        if not (is_ours or is_folder or is_as_created(home, path)):
+        if not (is_ours or is_folder or _is_as_created(home, path)):
             raise RunnerError(
                 f"{home.root} is in use: it has {path.relative_to(home.root)}. "
                 "Move that home away, or name a new one with --home"
@@ -93,3 +94,10 @@ def _move_in(staged: Home, home: Home) -> None:
         if (place := home.root / source.name).is_dir():
             shutil.rmtree(place)
         os.replace(source, place)
+
+
+def _is_as_created(home: Home, path: Path) -> bool:
+    """Whether this is a file that `create_home` has made, and nobody has changed."""
+    name = str(path.relative_to(home.root))
+    templates = [files[name][0] for files in (FILES, EXAMPLE) if name in files]
+    return any(path.read_bytes() == template(each).encode() for each in templates)

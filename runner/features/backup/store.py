@@ -1,4 +1,4 @@
-"""Copying what can still be read of a damaged ledger into a new one."""
+"""The SQL of a repair: mostly copying what can be read of a damaged ledger into a new one."""
 
 import os
 import sqlite3
@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from runner.ledger.connection import Reader
+from runner.ledger.connection import Reader, Writer
 from runner.ledger.schema import JSON_COLUMNS, MIGRATIONS, is_garbled
 
 Row = tuple[Any, ...]
@@ -144,3 +144,8 @@ def _delete_orphans(db: sqlite3.Connection) -> set[str]:
             which = "job NOT IN (SELECT id FROM jobs)" if rowid is None else f"rowid = {rowid:d}"
             db.execute(f"DELETE FROM {table} WHERE {which}")
     return harmed
+
+
+def withhold_pending_messages(tx: Writer, why: str) -> None:
+    """They are sent only if a person retries them."""
+    tx.execute("UPDATE messages SET status = 'dead', error = ? WHERE status = 'pending'", why)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 KIND, FILE_CHANGED = "file", "file_changed"
 FAULTS = "file triggers at fault"
-_WATCHERS, _UNSETTLED = "jobs with file triggers", "unsettled files"
+_WATCHERS, _CHANGING = "jobs with file triggers", "unsettled files"
 _SECONDS = 10
 
 
@@ -41,19 +41,19 @@ class FileTriggers(EngineHooks):
             feature.trouble_ended(runtime, tx, f"files {old}", None)
 
     def poll(self, runtime: Runtime) -> Iterator[Event | Wake]:
-        ledger, unsettled, faults = runtime.ledger, dict[str, Any](), dict[str, str]()
-        before, wants_all = ledger.memory(_UNSETTLED), bool(ledger.memory(DOUBTED_EVENTS))
+        ledger, changing, faults = runtime.ledger, dict[str, Any](), dict[str, str]()
+        before, wants_all = ledger.memory(_CHANGING), bool(ledger.memory(DOUBTED_EVENTS))
         for row in filter(None, map(ledger.jobs.named, ledger.memory(_WATCHERS))):
             if row.state == JobState.ACTIVE:
                 watch = _Watch(runtime, row, None if wants_all else before.get(row.name, {}))
                 yield from watch.look()
-                unsettled |= {row.name: watch.unsettled} if watch.unsettled else {}
+                changing |= {row.name: watch.changing} if watch.changing else {}
                 faults |= {row.name: watch.fault} if watch.fault else {}
-        if unsettled or faults:
+        if changing or faults:
             yield Wake(at=runtime.clock.now())
-        if unsettled != before or faults != ledger.memory(FAULTS):
+        if changing != before or faults != ledger.memory(FAULTS):
             with ledger.transaction() as tx:
-                tx.remember(_UNSETTLED, unsettled)
+                tx.remember(_CHANGING, changing)
                 _report(runtime, tx, faults)
 
     def prepare(self, attempt: Attempt) -> None:
@@ -89,7 +89,7 @@ class _Watch:
 
     def __init__(self, runtime: Runtime, row: JobRow, before: dict[str, str] | None) -> None:
         self._runtime, self._row, self._before = runtime, row, before
-        self.unsettled: dict[str, str] = {}
+        self.changing: dict[str, str] = {}
         self.fault = ""
 
     def look(self) -> Iterator[Event | Wake]:
@@ -112,7 +112,7 @@ class _Watch:
                 before = self._before
                 is_ready = before is None or (before.get(file.key) == file.state and room > 0)
                 if file.key not in known and not is_ready:
-                    self.unsettled[file.key] = file.state
+                    self.changing[file.key] = file.state
                 # A key that is offered now and then is not forgotten.
                 elif known.get(file.key, 0) < yesterday:
                     room -= file.key not in known

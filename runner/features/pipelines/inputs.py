@@ -9,9 +9,9 @@ import msgspec
 from runner.base.times import format_duration, iso
 from runner.features.pipelines.plugin import AFTER_ALL
 from runner.features.pipelines.reasons import PipelineReason, PipelineTrigger
+from runner.features.pipelines.store import Output, output_of
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow
-from runner.ledger.runs import Output
 from runner.model.decisions import Skip
 from runner.model.job import Job
 from runner.model.lifecycle import FAILURES, Status
@@ -52,7 +52,7 @@ def _causes(ledger: Ledger, run: Run, now: float) -> Iterator[Output]:
     if event.get("kind") == PipelineTrigger.AFTER and event["data"]:
         causes = event["data"]["runs"]
     for cause in causes:
-        if output := ledger.runs.output_of(cause["run"]):
+        if output := output_of(ledger, cause["run"]):
             yield output
         elif cause.get("status") in (*FAILURES, Status.CANCELLED):
             text = f'"{cause["job"]}" ended as {cause["status"]}: {cause["reason"]}'
@@ -70,9 +70,9 @@ def _as_of(run: Run, job: Job, now: float) -> int | None:
 
 def _last_output(ledger: Ledger, row: JobRow, until: int | None) -> Output | None:
     if until is None:
-        return ledger.runs.output_of(row.last_output) if row.last_output else None
+        return output_of(ledger, row.last_output) if row.last_output else None
     run = ledger.runs.last_with_output(row.id, until)
-    return ledger.runs.output_of(run.id) if run else None
+    return output_of(ledger, run.id) if run else None
 
 
 def _too_old(reason: str) -> Skip:

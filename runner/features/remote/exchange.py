@@ -43,11 +43,11 @@ def exchange(runtime: Runtime, after_news: Callable[[], object]) -> None:
     """Makes rounds while they bring news. Returns at once if another process is at it."""
     runs, seen = runtime.ledger.runs, None
     # A tick that came during our last round found the lock held, and left its runs to us.
-    while seen != runs.newest_id() and (lock := try_lock(runtime.home, "exchange", wait=0)):
+    while seen != runs.ids_given() and (lock := try_lock(runtime.home, "exchange", wait=0)):
         try:
             last_news, had_news = time.monotonic(), False
             while not runtime.stop_signal:
-                seen = runs.newest_id()
+                seen = runs.ids_given()
                 if _round(runtime):
                     last_news, had_news = time.monotonic(), True
                     after_news()

@@ -1,7 +1,7 @@
 """Which jobs ask for the past of another name, and have not had their answer yet.
 
 The field may stay in the file for ever, and the old name may be used again, so each claim is
-settled once.
+resolved once.
 """
 
 from collections import Counter

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 class Renames(EngineHooks):
     def registry_read(self, runtime: Runtime, tx: Transaction, registry: "Registry") -> None:
-        from runner.features.renames.renaming import settle_claims
+        from runner.features.renames.renaming import resolve_claims
 
-        settle_claims(runtime, tx, registry)
+        resolve_claims(runtime, tx, registry)
 
     def job_renamed(self, runtime: Runtime, tx: Transaction, old: str, new: str) -> None:
         claims, former = tx.memory(CLAIMS), tx.memory(FORMER_NAMES)

@@ -11,4 +11,4 @@ RENAMED_FROM = JobField(
     owner="renames",
 )
 FORMER_NAMES = "former names"  # For each job, the names that it has had.
-CLAIMS = "claims to former names"  # For each job and each name that it has claimed: is it settled?
+CLAIMS = "claims to former names"  # For each job and each name that it has claimed: is it resolved?

@@ -1,16 +1,15 @@
 """Pausing the jobs whose pause has not ended."""
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from runner.base.times import MINUTE, parse_instant
 from runner.features.timed_pauses.plugin import PAUSED_UNTIL
-from runner.plugins.catalog import Catalog
 from runner.plugins.fields import JobField
 from runner.registry.entry import Entry
-from runner.registry.hooks import RegistryHooks
+from runner.registry.hooks import RegistryHooks, Written
 
 
 class TimedPauses(RegistryHooks):
@@ -27,10 +26,12 @@ class TimedPauses(RegistryHooks):
                     entry.job = entry.job and entry.as_read
         return ends
 
-    def enabled_set(self, job: dict[str, Any], defaults: dict[str, Any], plugins: Catalog) -> None:
+    def enabled_set(
+        self, job: Written, defaults: Written, is_in_force: Callable[[JobField], bool]
+    ) -> None:
         """Pausing for good and resuming both replace a timed pause."""
         name = PAUSED_UNTIL.name
-        if plugins.of(JobField)[name] is PAUSED_UNTIL:  # A plugin may have taken the name.
+        if name in defaults | job and is_in_force(PAUSED_UNTIL):
             job.pop(name, None)
             if name in defaults:
                 job[name] = False
