@@ -105,11 +105,12 @@ def _list(limit: int | None, as_json: bool) -> None:
 
 
 def _row(message: dict[str, Any]) -> tuple[object, ...]:
+    waits = "held until" if message["held_until"] else "next try"
     details = [
         message["parts_sent"] and f"{message['parts_sent']} of {message['parts']} parts sent",
         message["attempts"] and count(message["attempts"], "attempt"),
         message["error"],
-        message["next_attempt"] and f"next try {short_time(message['next_attempt'])}",
+        message["next_attempt"] and f"{waits} {short_time(message['next_attempt'])}",
     ]
     queued, detail = short_time(message["queued_at"]), "; ".join(filter(None, details))
     return message["id"], message["job"], message["target"], queued, message["status"], detail

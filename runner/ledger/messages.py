@@ -69,7 +69,7 @@ class Messages:
     def undelivered(self, limit: int | None = None, offset: int = 0) -> list[sqlite3.Row]:
         return self._db.query(
             """SELECT id, run, target, status, attempts, error, queued_at, parts_sent,
-                      max(not_before, release_at) AS not_before,
+                      max(not_before, release_at) AS not_before, release_at,
                       json_array_length(CAST(parts AS TEXT)) AS parts,
                       json_extract(CAST(content AS TEXT), '$.job') AS job,
                       substr(json_extract(CAST(content AS TEXT), '$.text'), 1, 200) AS preview

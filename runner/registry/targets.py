@@ -46,7 +46,8 @@ def _checked(target: str, channels: Iterable[str], plugins: Catalog) -> str:
         return LOCAL
     deliveries = plugins.of(Delivery)
     if kind not in deliveries:
-        raise ValueError(plugins.unknown("target", kind, [LOCAL, *channels, *deliveries]))
+        unknown = plugins.unknown("target", kind, [LOCAL, *channels, *deliveries])
+        raise ValueError(f"{unknown} (the form is KIND:ADDRESS; kinds: {', '.join(deliveries)})")
     if "${" not in address:  # Otherwise it is checked when sending.
         try:
             deliveries[kind].check(address)

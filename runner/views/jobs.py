@@ -1,5 +1,6 @@
 """Jobs and messages as users see them: the registry's word and the ledger's, joined."""
 
+import time
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -172,11 +173,13 @@ def past_hours(ledger: Ledger, now: float, hours: int) -> dict[str, list[dict[st
 
 def undelivered(ledger: Ledger, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
     """The elements of `outbox --json`."""
-    zone, messages = ledger.settings().zone, []
+    zone, now, messages = ledger.settings().zone, ledger.present(time.time()), []
     for row in ledger.messages.undelivered(limit, offset):
         message = shown_delivery(row) | {"parts": row["parts"] or 1}
         not_before = message.pop("not_before")
         message["queued_at"] = iso(row["queued_at"], zone)
         message["next_attempt"] = iso(not_before, zone) if not_before else None
-        messages.append(message)
+        release_at = message.pop("release_at")
+        is_held = row["status"] == "pending" and not row["attempts"] and release_at > now
+        messages.append(message | {"held_until": iso(release_at, zone) if is_held else None})
     return messages

@@ -156,6 +156,7 @@ def test_held_messages_leave_in_order_and_hold_up_nothing(home):
         home.tick(at(clock))
     assert lines(home, "out")[0][0] == "🔴" and lines(home, "out")[-1] == "b 22"
     assert "held until Tue 2030-01-08 07:00 CET" in " ".join(home.json("why", "a")["story"])
+    assert {each["held_until"] for each in home.json("outbox")} == {"2030-01-08T06:00:00+00:00"}
     home.tick(at("05:59", "2030-01-08"))
     assert not [line for line in lines(home, "out") if line.startswith("a ")]
     assert sql(home, "SELECT count(*) FROM incidents WHERE key LIKE 'stuck%'") == [(0,)]

@@ -1,5 +1,7 @@
 """Prints docs/commands.md, from the commands' own help."""
 
+import re
+
 import click
 
 from runner.cli import cli
@@ -34,11 +36,18 @@ def _describe(command, root):
         records = [each.get_help_record(ctx) for each in options if each.name not in of_add]
         records.insert(0, ("--schedule, …", "All the flags of `add`."))
     text = command.get_short_help_str(200)
-    flags = "".join(f"- `{flag}`: {help}\n" for flag, help in filter(None, records))
+    flags = "".join(_flag(*record) for record in filter(None, records))
     own = f"### `{usage}`\n\n{text}\n" + (f"\n{flags}" if flags else "")
     return "\n".join(
         [own, *(_describe(each, ctx) for each in getattr(command, "commands", {}).values())]
     )
+
+
+def _flag(flag, help):
+    """In words, where click has a notation of its own."""
+    help = re.sub(r" +\[(\d+)<=x<=(\d+)\]", r" From \1 to \2.", help)
+    help = re.sub(r" +\[0<x<=(\d+)\]", r" At most \1.", help).replace("  [required]", " Required.")
+    return f"- `{flag.replace('INTEGER RANGE', 'N')}`: {help}\n"
 
 
 if __name__ == "__main__":

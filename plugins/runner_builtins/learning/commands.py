@@ -45,9 +45,19 @@ def _require_a_person() -> None:
 @lessons.command()
 @click.argument("text")
 @click.option("--source", metavar="ID", help="Where it was seen. Separate sources count.")
-@click.option("--kind", type=click.Choice(["lesson", "correction", "decision"]), default="lesson")
+@click.option(
+    "--kind",
+    type=click.Choice(["lesson", "correction", "decision"]),
+    default="lesson",
+    help="What sort of note it is.",
+)
 @click.option("--prevention", default="", help="What to do instead.")
-@click.option("--severity", type=click.Choice(["low", "normal", "high"]), default="normal")
+@click.option(
+    "--severity",
+    type=click.Choice(["low", "normal", "high"]),
+    default="normal",
+    help="A high one with a prevention becomes a rule.",
+)
 @click.option("--remember", is_flag=True, help='As "remember this" in the text: make it a rule.')
 @_json
 @click.pass_obj
@@ -127,7 +137,12 @@ def score(operator: Operator, as_json: bool) -> None:
 
 @lessons.command()
 @click.argument("lesson_id", metavar="ID")
-@click.option("--to", type=click.Choice(["rule", "checklist", "playbook"]), default="rule")
+@click.option(
+    "--to",
+    type=click.Choice(["rule", "checklist", "playbook"]),
+    default="rule",
+    help="What it becomes.",
+)
 @click.pass_obj
 def promote(operator: Operator, lesson_id: str, to: str) -> None:
     """Promote a lesson, whatever the criteria say."""

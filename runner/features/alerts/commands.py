@@ -20,7 +20,7 @@ SECTION = "Edit"
 @click.argument("duration")
 @json_option
 def snooze_command(name: str, duration: str, as_json: bool) -> None:
-    """Silence a job's alerts for a time, such as 4h, or end that with "off"."""
+    """Silence a job's alerts for a time, such as 4h. "off" ends that."""
     with Runtime(current_home()) as runtime:
         with suppress(BrokenRegistry):  # As for a tick, the last good copy holds.
             refresh(runtime)

@@ -58,7 +58,8 @@ def backfill_command(
     for each in listed if dry_run else ():
         say(f"{short_time(each['slot'])}  {each['state']}")
     done = f"would run {len(owed):,}" if dry_run else f"ran {len(runs):,}"
-    say(f"Of {count(len(slots), 'slot')}, it {done}.")
+    nothing = "The job has had no slot on those days, so there is nothing to make up for."
+    say(f"Of {count(len(slots), 'slot')}, it {done}." if slots else nothing)
     if owed and not deliver:
         say("It would send nothing without --deliver." if dry_run else "Nothing was sent.")
     if left:

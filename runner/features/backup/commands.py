@@ -35,7 +35,7 @@ def backup_command(file: Path, with_env: bool, as_json: bool) -> None:
             {"file": str(file.absolute()), "bytes": size, "has_env": has_env, "left_out": others}
         )
         return
-    say(f"Wrote {file} ({size / 1e6:,.1f} MB).")
+    say(f"Wrote {file} ({size / 1e3:,.0f} kB).")
     if has_env:
         say("It holds your secrets in clear, so keep it safe.")
     elif home.env_file.exists():

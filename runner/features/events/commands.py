@@ -34,7 +34,7 @@ PORT = 8766
 @click.option("--data", metavar="TEXT", help="Text or JSON for the run; - reads standard input.")
 @json_option
 def trigger_command(name: str, key: str | None, data: str | None, as_json: bool) -> None:
-    """Store an event for a job, and start its run without waiting for it."""
+    """Store an event for a job, and start its run in the background."""
     body = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1) if data == "-" else os.fsencode(data or "")
     with Runtime(current_home()) as runtime:
         with suppress(BrokenRegistry):  # As for a tick, the last good copy holds.

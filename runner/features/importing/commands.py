@@ -42,7 +42,7 @@ _format_option = click.option("--from", "format", metavar="FORMAT", help="If it 
 def import_command(
     source: str, format: str | None, write: bool, timezone: str | None, as_json: bool, **chosen: Any
 ) -> None:
-    """Preview, or add, the jobs of another scheduler. SOURCE may be - for stdin."""
+    """Preview, or add, another scheduler's jobs (SOURCE - is stdin)."""
     home, options, backup = current_home(), Options(timezone=timezone, **chosen), None
     document = _document(home)
     _check_options(home, document, timezone, options)
