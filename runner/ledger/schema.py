@@ -62,7 +62,7 @@ MIGRATIONS = [
         claimed_at REAL NOT NULL,
         started_at REAL,
         finished_at REAL,
-        queue TEXT,                 -- a live run that has one is delegated, and has a handoff
+        queue TEXT,                 -- a live run that has one is abroad, and has a handoff
         host TEXT
     );
     CREATE UNIQUE INDEX runs_once ON runs (job, slot) WHERE trigger = 'schedule';
