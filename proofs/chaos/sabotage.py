@@ -134,7 +134,7 @@ SABOTAGE = {
         "return own",
     ),
     "unverified": Sabotage(
-        "unmet_is_never_ok", "engine/perform.py", "if not output.is_verified:", "if False:"
+        "unmet_is_never_ok", "engine/perform.py", "if output.is_verified:", "if True:"
     ),
 }
 

@@ -50,8 +50,9 @@ def names(home):
 
 
 def test_every_page(home, names, tab):
-    failing = [*(names[place] for place in FAILURES), "weekly-restore-test"]
-    assert tab.all(".jobs bdi")[:4] == [*failing, "post"]
+    troubled = [*(names[place] for place in FAILURES), "report", "weekly-restore-test"]
+    assert tab.all(".jobs bdi")[:5] == [*troubled, "post"]
+    assert tab.all(".jobs .badge")[:4] == ["failing", "failing", "undelivered", "failing"]
     assert "1 to 50 of 125 jobs" in tab.text(".pager") and "$3.71" in tab.text(".figures")
     assert "Version 2 is out." in tab.text(".question") and "took 1m35s" in tab.text()
     tab.look("overview")
@@ -61,7 +62,7 @@ def test_every_page(home, names, tab):
     tab.look("overview-end")
 
     tab.follow("Timeline")
-    assert tab.all(".timeline bdi")[:3] == failing and "of 125 jobs" in tab.text(".pager")
+    assert tab.all(".timeline bdi")[:4] == troubled and "of 125 jobs" in tab.text(".pager")
     tab.look("timeline")
     tab.page.get_by_label("Filter").fill("WEEKLY")
     tab.page.keyboard.press("Enter")
@@ -80,7 +81,7 @@ def test_every_page(home, names, tab):
     assert len({*newest, *tab.all(".runs a")}) == 100
     tab.follow("Failures")
     assert set(tab.all(".runs .badge")) == {"failed"}
-    tab.go(f"/job?name={failing[0]}")
+    tab.go(f"/job?name={troubled[0]}")
     tab.look("job-failing")
 
     tab.follow("Flow")
