@@ -102,6 +102,19 @@ def test_what_is_worth_a_look_alerts_nobody(home):
     assert alerts(home) == []
 
 
+def test_a_run_is_compared_only_with_runs_of_its_kind(home):
+    watched(home, {"schedule": "0 8 * * *", "command": "cat news"})
+    for number in range(1, 10):
+        home.write("news", "News." if number == 9 else "")
+        home.tick(at("08:00", day(number)))
+    sql(home, "UPDATE runs SET started_at = started_at - 600 WHERE id = 9")
+    assert home.json("status")["worth_a_look"] == []
+    sql(home, "UPDATE runs SET silent = true WHERE id = 9")
+    assert "run 9 took 10m" in home.json("status")["worth_a_look"][0]["reason"]
+    sql(home, "UPDATE runs SET record_only = true WHERE id = 9")
+    assert home.json("status")["worth_a_look"] == []
+
+
 def test_ordinary_noise_is_never_far_and_a_tenfold_change_is():
     rng = random.Random(15)
     for _ in range(2000):

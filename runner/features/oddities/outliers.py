@@ -15,9 +15,10 @@ def usual_if_far(values: list[float], least_difference: float) -> float | None:
         return None
     if len(earlier) >= LEAST_HISTORY + _SETTLING:
         del earlier[:_SETTLING]
+    if min(earlier) / _BEYOND_ALL <= newest <= _BEYOND_ALL * max(earlier):
+        return None
     from statistics import median  # Every view loads this module, and few come this far.
 
     usual = median(earlier)
-    is_above = newest > max(_BEYOND_ALL * max(earlier), _BEYOND_USUAL * usual)
-    is_below = newest < min(min(earlier) / _BEYOND_ALL, usual / _BEYOND_USUAL)
-    return usual if (is_above or is_below) and abs(newest - usual) >= least_difference else None
+    is_far = not usual / _BEYOND_USUAL <= newest <= _BEYOND_USUAL * usual
+    return usual if is_far and abs(newest - usual) >= least_difference else None

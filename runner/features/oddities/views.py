@@ -1,6 +1,5 @@
 """A job that is only ever skipped, and a run that is unlike the job's others."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 
 from runner.base.times import format_duration
@@ -9,8 +8,6 @@ from runner.features.oddities.outliers import usual_if_far
 from runner.ledger.database import Ledger
 from runner.ledger.jobs import JobRow
 from runner.model.job import Job
-from runner.model.lifecycle import Status
-from runner.model.run import Reason
 from runner.views.hooks import ODD_AFTER, ViewHooks, view_hooks
 
 MOST_JOBS = 250  # Reading the runs of every job would take seconds in a very large home.
@@ -30,32 +27,23 @@ class Oddities(ViewHooks):
             latest = store.jobs_with_newest_entries(ledger, MOST_JOBS)
             jobs = [(row, job) for row, job in jobs if row.id in latest]
         for row, job in jobs:
-            entries = store.recent_entries(ledger, row.id)
-            for text in (*_only_skipped(ledger, row, entries), *_outliers(ledger, job, entries)):
+            for text in (*_only_skipped(ledger, row), *_outliers(ledger, row, job)):
                 yield job.name, text
 
 
-def _only_skipped(ledger: Ledger, row: JobRow, entries: list[sqlite3.Row]) -> Iterator[str]:
-    since_result = (each for each in entries if each["id"] > (row.last_result or 0))
-    skips = (each for each in since_result if each["status"] == Status.SKIPPED)
-    if last := next((each for each in skips if each["reason_code"] != Reason.QUIET_HOURS), None):
+def _only_skipped(ledger: Ledger, row: JobRow) -> Iterator[str]:
+    if last := store.last_skip_after(ledger, row.id, row.last_result or 0):
         first = store.first_skip_after(ledger, row.id, row.last_result or 0, row.active_since or 0)
         if first and last["slot"] - first >= ODD_AFTER:
             yield f"only skipped for {format_duration(last['slot'] - first)}: {last['reason']}"
 
 
-def _outliers(ledger: Ledger, job: Job, entries: list[sqlite3.Row]) -> Iterator[str]:
-    """A silent run is compared with silent ones, since a job with news has more to do."""
-    successes = [each for each in entries if each["status"] == Status.OK]
-    if not (alike := [each for each in successes if each["silent"] == successes[0]["silent"]]):
+def _outliers(ledger: Ledger, row: JobRow, job: Job) -> Iterator[str]:
+    if not (columns := store.successes_like_the_last(ledger, row.id)):
         return
-    ids = [each["id"] for each in alike]
+    ids, seconds, sizes = map(list, columns)
     costs = {k: v for each in view_hooks() for k, v in each.costs_of_runs(ledger, job, ids).items()}
-    series = {
-        "took": [each["seconds"] for each in alike],
-        "cost": [costs.get(run_id) for run_id in ids],
-        "printed": [each["output_bytes"] for each in alike],
-    }
+    series = {"took": seconds, "cost": list(map(costs.get, ids)), "printed": sizes}
     for verb, values in series.items():
         least, in_words = _MEASURES[verb]
         known = [each for each in values if each is not None]
