@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic_ai import exceptions as errors
-from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
+from pydantic_core import to_json
 
 from runner.api import Context, JobError, Reservation, Usage, format_duration
 from runner_builtins.agents import transcript
@@ -106,16 +107,15 @@ class MeteredModel(WrapperModel):
     ) -> int:
         """A token is at least a byte. What the provider has already counted needs no such bound."""
         counted, tokens = self._counted
-        unsaid = {"instructions", "usage", "timestamp", "provider_details"} if counted else set()
-        new = ModelMessagesTypeAdapter.dump_json(
-            messages[counted:], exclude_none=True, exclude={"__all__": unsaid}
-        )
+        # The library's adapter for messages would first spend a fifth of a second on its schema.
+        new = to_json([message.parts for message in messages[counted:]], bytes_mode="base64")
+        instructions = to_json([getattr(message, "instructions", "") for message in messages])
         tools = [
             (tool.name, tool.description, tool.parameters_json_schema)
             for tool in parameters.function_tools
         ]
         opening = _FRAMING_TOKENS + len(repr(tools).encode()) if tools else 0
-        return len(new) + (tokens or opening)
+        return len(new) + (tokens or len(instructions) + opening)
 
     def _reserve(self, read: int) -> tuple[Reservation, int]:
         """Returns also the longest reply that the reservation covers."""
