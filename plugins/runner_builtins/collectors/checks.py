@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 from runner.api import Problem, check_url, did_you_mean
@@ -67,11 +68,16 @@ def _check_path(path: str) -> None:
     # The library looks a function up only when it calls it.
     functions = jmespath.functions.Functions.FUNCTION_TABLE
     for node in nodes:
-        nodes += [child for child in node["children"] if isinstance(child, dict)]
+        if node["type"] == "expref":
+            raise ValueError("has an & where no function takes one, as sort_by(list, &key) does")
         if node["type"] != "function_expression":
+            nodes += [child for child in node["children"] if isinstance(child, dict)]
             continue
         if (name := node["value"]) not in functions:
             raise ValueError(f"JMESPath has no function {name}(){did_you_mean(name, functions)}")
         wanted, given = functions[name]["signature"], len(node["children"])
         if given < len(wanted) or (given > len(wanted) and not wanted[-1].get("variadic")):
             raise ValueError(f"gives {name}() {given} arguments, and it takes {len(wanted)}")
+        for parameter, child in zip_longest(wanted, node["children"], fillvalue=wanted[-1]):
+            is_key = child["type"] == "expref" and "expref" in parameter["types"]
+            nodes += child["children"] if is_key else [child]
