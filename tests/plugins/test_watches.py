@@ -171,6 +171,11 @@ def test_the_quick_diff_turns_the_old_lines_into_the_new():
         assert patched == new
 
 
+def test_half_of_a_character_on_a_page_is_a_question_mark(look):
+    look(b"tea", "text/html; charset=utf-7")
+    assert look(b"+2AA- tea", "text/html; charset=utf-7")[-1] == "+ ? tea"
+
+
 def test_a_threshold_is_reported_on_crossing_and_on_return(read):
     assert [read(each, above=10, below=2) for each in (5, 10, "10.5", 12, [1], " 3 ", 4)] == [
         *("", "", "v is 10.5, now above 10 (it was 10)", ""),

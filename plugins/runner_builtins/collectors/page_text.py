@@ -50,6 +50,7 @@ def text_of(url: str, page: Reply, selector: str | None, links: bool) -> str:
     header["content-type"] = page.headers.get("content-type", "text/html")
     kind, charsets = header.get_content_type(), list(filter(None, [header.get_content_charset()]))
     source = UnicodeDammit(page.body, charsets, is_html=True).unicode_markup or ""
+    source = source.encode(errors="replace").decode()  # UTF-7 can spell half of a character.
     if kind == "application/pdf" or kind.startswith(("image/", "audio/", "video/")):
         raise JobError(f"{shown(url)} is {kind}, and not text", "check_failed")
     if not selector and not kind.endswith(("html", "xml")):
