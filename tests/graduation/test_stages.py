@@ -155,6 +155,8 @@ def test_a_damaged_file_of_cases_is_named(disk, home):
         text.encode("utf-16"),
         b"[]",
         b'{"agree":"text","cases":[]}',
+        json.dumps({"agree": "text", "cases": [{**case, "slot": "0001-01-01T08:30:15"}]}).encode(),
+        json.dumps({"agree": "text", "cases": [{**case, "slot": "9999-12-31T23:59:59"}]}).encode(),
     ):
         home.write("scripts/disk.cases.json", damaged)
         assert "disk.cases.json: " in disk.graduate("--test", "--script", "disk.py", exits=1).stderr

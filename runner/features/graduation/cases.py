@@ -1,7 +1,7 @@
 """What the model was fed and what it replied, read from the logs that `replay` keeps."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from statistics import fmean
 from typing import Any
 
@@ -33,6 +33,10 @@ class Case(msgspec.Struct, omit_defaults=True):
     output: str  # Empty for silence.
     run: int = 0
     slot: datetime = datetime(2000, 1, 1, tzinfo=UTC)
+
+    def __post_init__(self) -> None:
+        if self.slot.year in (MINYEAR, MAXYEAR):  # In another time zone it may be no date at all.
+            raise ValueError(f"a slot cannot be in the year {self.slot.year}")
 
 
 class Recorded(Case, kw_only=True):
