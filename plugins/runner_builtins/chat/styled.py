@@ -1,6 +1,7 @@
 """Text with its styles kept beside it, so that any slice of it can be rendered on its own."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -31,22 +32,28 @@ class Styled(NamedTuple):
 
     def runs(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Stretches of one style, each with its marks as {kind: value}."""
-        edges = {0, len(self.text), *(edge for mark in self.marks for edge in mark[:2])}
-        for start, end in pairwise(sorted(edges)):
-            covering = {
-                mark.kind: mark.value for mark in self.marks if mark.start <= start < mark.end
-            }
-            yield self.text[start:end], covering
+        edges = sorted({0, len(self.text), *(edge for mark in self.marks for edge in mark[:2])})
+        styles: list[dict[str, str]] = [{} for _ in edges[1:]]
+        for mark in self.marks:
+            for style in styles[bisect_left(edges, mark.start) : bisect_left(edges, mark.end)]:
+                style[mark.kind] = mark.value
+        return zip((self.text[start:end] for start, end in pairwise(edges)), styles, strict=True)
 
     def blocks(self) -> Iterator[tuple["Styled", Mark | None]]:
         """Each pre whole, and each other line, with the pre or quote that covers it."""
+        starts = [0, *(found.end() for found in re.finditer("\n", self.text))]
+        lines: list[list[Mark]] = [[] for _ in starts]
+        for mark in self.marks:
+            for line in lines[bisect_right(starts, mark.start) - 1 : bisect_left(starts, mark.end)]:
+                line.append(mark)
         start = 0
         while start <= len(self.text):
-            covering = [mark for mark in self.marks if mark.start <= start < mark.end]
+            marks = lines[bisect_right(starts, start) - 1]
+            covering = [mark for mark in marks if mark.start <= start < mark.end]
             block = next((mark for mark in covering if mark.kind in ("pre", "quote")), None)
             end = block.end if block and block.kind == "pre" else self.text.find("\n", start)
             end = len(self.text) if end == -1 else end
-            yield self.cut(start, end), block
+            yield Styled(self.text, tuple(marks)).cut(start, end), block
             start = end + 1
 
     def with_urls_spelt_out(self) -> str:
