@@ -40,6 +40,7 @@ def _natural_end(window: Styled, limit: int, fits: Callable[[Styled], bool]) -> 
     candidates = [at + 1 for at in breaks if at > 0]
     candidates += [at for at in range(limit, max(0, limit - 16), -1) if not _joins(text, at)][:1]
     links = [mark for mark in window.marks if mark.kind == "link"]
+    candidates += [link.start for link in links if 0 < link.start < limit < link.end]
     for end in candidates:
         if not any(link.start < end < link.end for link in links) and fits(window.cut(0, end)):
             return end
