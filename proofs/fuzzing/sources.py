@@ -9,6 +9,7 @@ from copy import deepcopy
 from datetime import date
 
 import yaml
+from hypothesis import assume
 from hypothesis import strategies as st
 
 from fuzzing.grammar import (
@@ -250,6 +251,7 @@ def _crontab(odd_lines):
     text = f"0 8 * * * /opt/first.sh\n{odd_lines}\n{usual}\n0 9 * * * /opt/last.sh\n"
     lines = [line.strip() for line in re.split("[\r\n]", text)]
     jobs = [line for line in lines if not re.match(r"$|#|[A-Za-z_]\w*\s*=", line)]
+    assume(len(jobs) <= 10_000)  # More would use up the time limit even at a steady pace.
     return {"files": {"crontab": text}, "jobs": None if "\0" in text else len(jobs)}
 
 
