@@ -33,19 +33,14 @@ class Styled(NamedTuple):
     def runs(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Stretches of one style, each with its marks as {kind: value}."""
         edges = sorted({0, len(self.text), *(edge for mark in self.marks for edge in mark[:2])})
-        styles: list[dict[str, str]] = [{} for _ in edges[1:]]
-        for mark in self.marks:
-            for style in styles[bisect_left(edges, mark.start) : bisect_left(edges, mark.end)]:
-                style[mark.kind] = mark.value
-        return zip((self.text[start:end] for start, end in pairwise(edges)), styles, strict=True)
+        stretches = self._marks_by_stretch(edges)
+        for (start, end), marks in zip(pairwise(edges), stretches, strict=False):
+            yield self.text[start:end], {mark.kind: mark.value for mark in marks}
 
     def blocks(self) -> Iterator[tuple["Styled", Mark | None]]:
         """Each pre whole, and each other line, with the pre or quote that covers it."""
         starts = [0, *(found.end() for found in re.finditer("\n", self.text))]
-        lines: list[list[Mark]] = [[] for _ in starts]
-        for mark in self.marks:
-            for line in lines[bisect_right(starts, mark.start) - 1 : bisect_left(starts, mark.end)]:
-                line.append(mark)
+        lines = self._marks_by_stretch(starts)
         start = 0
         while start <= len(self.text):
             marks = lines[bisect_right(starts, start) - 1]
@@ -55,6 +50,15 @@ class Styled(NamedTuple):
             end = len(self.text) if end == -1 else end
             yield Styled(self.text, tuple(marks)).cut(start, end), block
             start = end + 1
+
+    def _marks_by_stretch(self, starts: list[int]) -> list[list[Mark]]:
+        """The marks from each start to the next, without a search of all marks for each."""
+        stretches: list[list[Mark]] = [[] for _ in starts]
+        for mark in self.marks:
+            first = bisect_right(starts, mark.start) - 1
+            for stretch in stretches[first : bisect_left(starts, mark.end)]:
+                stretch.append(mark)
+        return stretches
 
     def with_urls_spelt_out(self) -> str:
         """For where there is no markup."""
